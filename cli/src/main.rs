@@ -1,0 +1,2 @@
+//! A WebAssembly policy engine for GPU clusters under Kubernetes and Slurm.
+fn main() {}

@@ -1,0 +1,1 @@
+//! Loads, limits and calls a Berth policy component.

@@ -1,0 +1,1 @@
+//! Kubernetes' DRA dialect of CEL: check, cost, evaluate and explain.

@@ -1,0 +1,1 @@
+//! The library that Berth policies are built from.

@@ -1,0 +1,1 @@
+//! Kubernetes objects to and from policy types, and the controller.

@@ -1,0 +1,1 @@
+//! The policy that Berth ships with.
