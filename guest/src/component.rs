@@ -1,0 +1,84 @@
+//! Joins a [`Policy`] to the component's exports.
+#![allow(unsafe_code, reason = "the generated bindings implement the canonical ABI")]
+
+use std::marker::PhantomData;
+
+use exports::berth::policy::{allocation, configuration, features, placement, topology};
+
+use crate::allocation::Fleet;
+use crate::types::{Finding, Subject};
+use crate::{Policy, Refusal};
+
+wit_bindgen::generate!({
+    path: "../wit",
+    world: "policy",
+    additional_derives: [PartialEq, Eq, Clone],
+    pub_export_macro: true,
+    export_macro_name: "export_component",
+});
+
+/// Makes the given [`Policy`] the one that this crate's component exports.
+#[macro_export]
+macro_rules! export_policy {
+    ($policy:ty) => {
+        #[doc(hidden)]
+        pub type BerthComponent = $crate::component::Component<$policy>;
+        // A native linker cannot spell a component's export names.
+        #[cfg(target_family = "wasm")]
+        $crate::component::export_component!(BerthComponent with_types_in $crate::component);
+    };
+}
+
+pub struct Component<P>(PhantomData<P>);
+
+fn configure<P: Policy>(settings: &str) -> Result<P, Refusal> {
+    serde_json::from_str(settings).map_err(|error| {
+        // The position is in the JSON that the host made, which the operator never sees.
+        let position = format!(" at line {} column {}", error.line(), error.column());
+        let message = format!("invalid settings: {}", error.to_string().trim_end_matches(&position));
+        vec![Finding::error("invalid-settings", message).about(Subject::new("Settings", ""))]
+    })
+}
+
+impl<P: Policy> configuration::Guest for Component<P> {
+    fn validate(settings: String) -> Vec<Finding> {
+        configure::<P>(&settings).map_or_else(|refusal| refusal, |policy| policy.validate())
+    }
+}
+
+impl<P: Policy> placement::Guest for Component<P> {
+    fn place(settings: String, input: placement::PlacementInput) -> Result<placement::Plan, Refusal> {
+        configure::<P>(&settings)?.place(input)
+    }
+}
+
+impl<P: Policy> topology::Guest for Component<P> {
+    fn lay_out(settings: String, input: topology::LayoutInput) -> Result<topology::Layout, Refusal> {
+        configure::<P>(&settings)?.lay_out(input)
+    }
+}
+
+impl<P: Policy> features::Guest for Component<P> {
+    fn plan_features(settings: String, input: features::FeaturesInput) -> Result<features::FeaturePlan, Refusal> {
+        configure::<P>(&settings)?.plan_features(input)
+    }
+}
+
+impl<P: Policy> allocation::Guest for Component<P> {
+    type Fleet = Fleet;
+}
+
+impl allocation::GuestFleet for Fleet {
+    // These verdicts are Kubernetes' own, so no setting of this library changes them.
+    fn load(_settings: String, inventory: allocation::Inventory) -> Result<allocation::Fleet, Refusal> {
+        Fleet::load(inventory).map(allocation::Fleet::new)
+    }
+
+    fn explain(&self, claim: allocation::Claim) -> allocation::Explanation {
+        Fleet::explain(self, &claim)
+    }
+
+    fn evaluate(&self, expression: String) -> allocation::Evaluation {
+        Fleet::evaluate(self, &expression)
+    }
+}

@@ -1,0 +1,43 @@
+//! The trait that a policy implements.
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use crate::features::{self, FeaturePlan, FeaturesInput};
+use crate::placement::{self, PlacementInput, Plan};
+use crate::topology::{self, Layout, LayoutInput};
+use crate::types::Finding;
+
+/// Why an input cannot be decided at all.
+pub type Refusal = Vec<Finding>;
+
+/// A policy. Its fields are its settings, read from the operator's JSON, and every method has the standard behaviour
+/// as its default.
+pub trait Policy: DeserializeOwned {
+    /// Says what is wrong with the settings beyond their shape. An error keeps the policy from being used.
+    fn validate(&self) -> Vec<Finding> {
+        Vec::new()
+    }
+
+    /// Places workloads on pools.
+    fn place(&self, input: PlacementInput) -> Result<Plan, Refusal> {
+        placement::place(self, input)
+    }
+
+    /// Lays nodes out in blocks.
+    fn lay_out(&self, input: LayoutInput) -> Result<Layout, Refusal> {
+        topology::lay_out(input)
+    }
+
+    /// Works out which Slurm nodes need other features.
+    fn plan_features(&self, input: FeaturesInput) -> Result<FeaturePlan, Refusal> {
+        features::plan(self, input)
+    }
+}
+
+/// The policy that overrides nothing and takes no settings.
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Standard {}
+
+impl Policy for Standard {}
