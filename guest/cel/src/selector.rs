@@ -1,0 +1,105 @@
+//! A compiled selector, and the questions that it answers.
+
+use std::ops::Range;
+
+use crate::{Device, Diagnostic, Key};
+
+/// An expression that the API server accepts.
+#[derive(Debug)]
+pub struct Selector {
+    source: String,
+    warnings: Vec<Diagnostic>,
+    reads: Reads,
+}
+
+/// The selector raised an error on the device. [`Selector::explain`] says which.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the selector raised an error")]
+pub struct RuntimeError;
+
+/// One run of a selector on a device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Evaluation {
+    /// Whether the device matches.
+    pub result: Result<bool, RuntimeError>,
+    /// The work done, in units of Kubernetes' runtime cost: about 20 for an ordinary selector, and at least 1.
+    pub cost: u64,
+}
+
+/// What a selector's result can depend on, besides the driver and `allowMultipleAllocations`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Reads {
+    /// The properties that it names, sorted and distinct.
+    pub keys: Vec<Key>,
+    /// Whether it can also read others, for example by looping over a domain.
+    pub anything: bool,
+}
+
+/// Why a device matches or not.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Explanation {
+    /// The device matches.
+    Match,
+    /// The selector is false.
+    Miss(Miss),
+    /// The selector raised an error.
+    Error(Diagnostic),
+}
+
+/// The first of a selector's `&&` clauses that is false.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Miss {
+    /// The clause as written, on one line.
+    pub clause: String,
+    /// Its bytes in the expression.
+    pub span: Range<usize>,
+    /// How many of the selector's clauses are true. The device with the most is the nearest.
+    pub passed: usize,
+    /// The value seen and how far off it is: "memory is 143771Mi, 613Mi short of 141Gi".
+    pub reason: String,
+    /// A change to the selector that would match.
+    pub help: Option<String>,
+}
+
+impl Selector {
+    /// Checks an expression. It fails exactly when the API server would refuse it.
+    pub fn compile(source: &str) -> Result<Self, Diagnostic> {
+        Err(Diagnostic::new("unsupported", format!("`{source}` cannot be compiled yet")))
+    }
+
+    /// The expression as written.
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+
+    /// What the API server accepts but will go wrong, such as `quantity("80GB")`.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.warnings
+    }
+
+    /// The properties that the result can depend on.
+    pub fn reads(&self) -> &Reads {
+        &self.reads
+    }
+
+    /// The scheduler's verdict on a device.
+    pub fn matches(&self, device: &Device) -> Result<bool, RuntimeError> {
+        self.evaluate(device).result
+    }
+
+    /// The verdict and its cost, for callers that keep a budget.
+    pub fn evaluate(&self, _device: &Device) -> Evaluation {
+        Evaluation { result: Err(RuntimeError), cost: 1 }
+    }
+
+    /// The verdict in words. This is much slower than [`Self::matches`].
+    pub fn explain(&self, _device: &Device) -> Explanation {
+        Explanation::Match
+    }
+}
+
+/// Rewrites the old flat dialect (`attributes["a/b"]`, `capacity["a/b"]`, `version()`) as a DRA selector. Gives `None`
+/// if the expression uses none of it.
+pub fn rewrite_flat_dialect(_source: &str) -> Option<String> {
+    None
+}
