@@ -70,6 +70,17 @@ impl Quantity {
         Self { notation: self.notation, ..Self::from(units) }
     }
 
+    /// The amount in billionths, held within `i128`.
+    pub fn nanos(&self) -> i128 {
+        let limit = if self.digits.is_negative() { i128::MIN } else { i128::MAX };
+        self.rounded_to(NANO).and_then(|digits| digits.to_i128()).unwrap_or(limit)
+    }
+
+    /// An amount in billionths that prints with the same kind of suffix as this one.
+    pub fn with_nanos(&self, nanos: i128) -> Self {
+        Self { digits: nanos.into(), scale: NANO, notation: self.notation, compact: false }
+    }
+
     /// Whether the amount is zero.
     pub fn is_zero(&self) -> bool {
         self.digits.is_zero()

@@ -1,5 +1,14 @@
 //! Kubernetes' own verdict on selectors and claims, with the reasons.
 
+mod admission;
+pub(crate) mod claim;
+pub(crate) mod device;
+pub(crate) mod names;
+pub(crate) mod solver;
+pub(crate) mod words;
+
+pub(crate) use admission::admit;
+
 use crate::Refusal;
 pub use crate::component::exports::berth::policy::allocation::{Claim, Evaluation, Explanation, Inventory};
 use crate::types::Finding;

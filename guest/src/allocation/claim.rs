@@ -1,0 +1,93 @@
+//! A claim that the API server accepts, with its defaults filled in and its selectors compiled.
+
+use std::rc::Rc;
+
+use berth_cel::{Key, Quantity, Selector};
+
+use super::device::Capacity;
+use super::solver::{Amount, Count};
+use crate::dra::{Taint, Toleration};
+use crate::types::Finding;
+
+/// Made by [`super::admit`].
+pub(crate) struct Admitted {
+    /// Each request's alternatives, best first. A request without `firstAvailable` has one.
+    pub requests: Vec<Vec<Alternative>>,
+    pub constraints: Vec<Rule>,
+    /// What is accepted but will go wrong. These have no subject yet.
+    pub warnings: Vec<Finding>,
+}
+
+/// A request's `exactly`, or one of its subrequests.
+pub(crate) struct Alternative {
+    pub request: String,
+    pub subrequest: Option<String>,
+    /// Its field, for findings.
+    pub path: String,
+    pub device_class: String,
+    pub selectors: Vec<Rc<Selector>>,
+    pub count: Count,
+    pub admin_access: bool,
+    pub tolerations: Vec<Toleration>,
+    pub capacity: Vec<(String, Quantity)>,
+    /// The constraints that cover it, by index.
+    pub constraints: Vec<usize>,
+}
+
+/// A `matchAttribute` or `distinctAttribute` constraint.
+pub(crate) struct Rule {
+    pub distinct: bool,
+    pub key: Key,
+}
+
+impl Alternative {
+    /// `request` or `request/subrequest`, as constraints and results name it.
+    pub fn name(&self) -> String {
+        match &self.subrequest {
+            Some(subrequest) => format!("{}/{subrequest}", self.request),
+            None => self.request.clone(),
+        }
+    }
+
+    /// What it takes of each of a device's capacities, given with what is left of them, or why it cannot have that.
+    pub fn draw(&self, capacities: &[(&Capacity, Amount)]) -> Result<Vec<Amount>, String> {
+        let published = |name: &str| capacities.iter().any(|(capacity, _)| capacity.name == name);
+        if let Some((name, _)) = self.capacity.iter().find(|(name, _)| !published(name)) {
+            let names = capacities.iter().map(|(capacity, _)| capacity.name.as_str());
+            return Err(match capacities {
+                [] => format!("there is no capacity `{name}`"),
+                _ => format!("there is no capacity `{name}`, only {}", super::words::names(names, 5)),
+            });
+        }
+        capacities.iter().map(|&(capacity, left)| self.draw_one(capacity, left)).collect()
+    }
+
+    fn draw_one(&self, capacity: &Capacity, left: Amount) -> Result<Amount, String> {
+        let (name, show) = (&capacity.name, |amount| capacity.show(amount));
+        let wanted = self.capacity.iter().find(|(wanted, _)| wanted == name).map(|(_, quantity)| quantity);
+        let taken = capacity.consumption(wanted.map(Quantity::nanos));
+        let taken = taken.map_err(|most| format!("{name} is limited to {} for one request", show(most)))?;
+        if taken <= left {
+            return Ok(taken);
+        }
+        let seen = match left == capacity.size.nanos() {
+            true => format!("is {}", capacity.size),
+            false => format!("has {} of {} left", show(left), capacity.size),
+        };
+        let wanted = match wanted {
+            Some(wanted) if wanted.nanos() == taken => wanted.to_string(),
+            Some(wanted) => format!("{} ({wanted} rounded up)", show(taken)),
+            None => format!("{} (what a request that names no amount takes)", show(taken)),
+        };
+        Err(format!("{name} {seen}, {} short of {wanted}", show(taken.saturating_sub(left))))
+    }
+}
+
+/// Whether one of `tolerations` covers `taint`.
+pub(crate) fn tolerates(tolerations: &[Toleration], taint: &Taint) -> bool {
+    tolerations.iter().any(|toleration| {
+        (toleration.effect.is_empty() || toleration.effect == taint.effect)
+            && (toleration.key.is_empty() || toleration.key == taint.key)
+            && (toleration.operator == "Exists" || toleration.value == taint.value)
+    })
+}

@@ -1,0 +1,57 @@
+//! The forms that the API server demands of names.
+
+/// A form of name.
+#[derive(Clone, Copy)]
+pub(crate) enum Form {
+    DnsLabel,
+    Subdomain,
+    Driver,
+    /// An attribute's or a capacity's name, without its domain.
+    Identifier,
+    LabelKey,
+    LabelValue,
+}
+
+impl Form {
+    pub fn admits(self, name: &str) -> bool {
+        match self {
+            Self::DnsLabel => name.len() <= 63 && is_dns_part(name),
+            Self::Subdomain => name.len() <= 253 && name.split('.').all(is_dns_part),
+            Self::Driver => name.len() <= 63 && Self::Subdomain.admits(&name.to_lowercase()),
+            Self::Identifier => {
+                name.len() <= 32
+                    && name.starts_with(|c: char| !c.is_ascii_digit())
+                    && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+            }
+            Self::LabelKey => match name.split_once('/') {
+                Some((prefix, name)) => Self::Subdomain.admits(prefix) && is_label_part(name),
+                None => is_label_part(name),
+            },
+            Self::LabelValue => name.is_empty() || is_label_part(name),
+        }
+    }
+
+    /// The rule, as advice.
+    pub fn help(self) -> &'static str {
+        match self {
+            Self::DnsLabel => "use up to 63 of `a-z`, `0-9` and `-`, with a letter or digit at each end",
+            Self::Subdomain => "use up to 253 of `a-z`, `0-9`, `-` and `.`, with a letter or digit at each end",
+            Self::Driver => "use a DNS name of up to 63 characters, such as `gpu.nvidia.com`",
+            Self::Identifier => "use up to 32 letters, digits and `_`, and do not start with a digit",
+            Self::LabelKey => "use an optional DNS name and `/`, then up to 63 letters, digits, `-`, `_` and `.`",
+            Self::LabelValue => "use up to 63 letters, digits, `-`, `_` and `.`, with a letter or digit at each end",
+        }
+    }
+}
+
+fn is_dns_part(part: &str) -> bool {
+    is_word(part, |c| c.is_ascii_lowercase() || c.is_ascii_digit(), "-")
+}
+
+fn is_label_part(part: &str) -> bool {
+    part.len() <= 63 && is_word(part, |c| c.is_ascii_alphanumeric(), "-_.")
+}
+
+fn is_word(text: &str, plain: fn(char) -> bool, joiners: &str) -> bool {
+    text.starts_with(plain) && text.ends_with(plain) && text.chars().all(|c| plain(c) || joiners.contains(c))
+}

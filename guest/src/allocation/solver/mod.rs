@@ -1,0 +1,192 @@
+//! Gives the devices of one node to a claim's requests.
+//!
+//! The answer is the first solution or error that Kubernetes' exhaustive search would meet. It is reached without that
+//! search: devices that no request can tell apart count as one supply, and a maximum flow rules out hopeless branches.
+
+mod flow;
+mod outlook;
+mod search;
+mod shortfall;
+mod state;
+#[cfg(test)]
+mod tests;
+
+use search::Search;
+
+/// The most devices that Kubernetes allocates to one claim.
+pub(crate) const MAX_DEVICES: u64 = 32;
+
+/// A quantity in billionths.
+pub(crate) type Amount = i128;
+
+/// One node and one claim, with every selector already evaluated.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Problem {
+    /// In the order that they are tried.
+    pub kinds: Vec<Kind>,
+    /// Each request's alternatives, best first. A request without `firstAvailable` has one.
+    pub requests: Vec<Vec<Ask>>,
+    pub constraints: Vec<Constraint>,
+}
+
+/// A run of equal devices.
+#[derive(Clone, Debug)]
+pub(crate) struct Kind {
+    pub count: u32,
+    /// For devices that serve several requests at once, what each has left of each of its capacities.
+    pub shared: Option<Vec<Amount>>,
+}
+
+/// What a request or a subrequest wants.
+#[derive(Clone, Debug)]
+pub(crate) struct Ask {
+    pub count: Count,
+    /// One for each kind.
+    pub fits: Vec<Fit>,
+    /// The constraints that cover it, by index.
+    pub constraints: Vec<usize>,
+    /// Whether its devices count towards [`MAX_DEVICES`]. Those that never reach a ResourceClaim do not.
+    pub limited: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Count {
+    Exactly(u64),
+    All,
+}
+
+/// How one kind of device suits one ask.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Fit {
+    No,
+    /// It matches but cannot be had, being held or tainted. That defeats [`Count::All`].
+    Barred,
+    /// Looking at it aborts the allocation.
+    Error,
+    /// It serves. From a shared device this takes the given amounts, in the order of [`Kind::shared`].
+    Yes(Vec<Amount>),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Constraint {
+    /// Whether the values must all differ, rather than all be equal.
+    pub distinct: bool,
+    /// The attribute of each kind, as any numbers that are equal where the values are. None where it is missing.
+    pub values: Vec<Option<u32>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Outcome {
+    /// One grant for each request.
+    Allocated(Vec<Grant>),
+    /// At least one reason.
+    Unallocatable(Vec<Shortfall>),
+    /// The search came to a [`Fit::Error`].
+    Error(Spot),
+    /// An ask for all devices came to one that breaks this constraint, which Kubernetes treats as an error.
+    Conflict(Spot, usize),
+    /// The claim needs at least this many devices, which is over [`MAX_DEVICES`] and an error too.
+    TooMany(u64),
+    OutOfBudget,
+}
+
+/// Where the search was.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Spot {
+    pub request: usize,
+    pub alternative: usize,
+    pub kind: usize,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Grant {
+    pub alternative: usize,
+    /// Each device as its kind and its number within that kind. A shared device may appear more than once.
+    pub devices: Vec<(usize, u32)>,
+}
+
+/// Some requests and constraints that cannot be met together, even with the rest of the claim left out.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Shortfall {
+    pub requests: Vec<usize>,
+    pub constraints: Vec<usize>,
+    /// The fewest devices that the requests would settle for.
+    pub need: u64,
+    /// The devices that could serve any of them. Where this covers `need`, the cause is not a plain count.
+    pub have: u64,
+}
+
+/// The steps that a search may still take. A step is one device looked at for one request.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Budget(u64);
+
+struct Exhausted;
+
+impl Budget {
+    /// Enough for any claim whose alternatives and constraints are not a puzzle in themselves.
+    pub const CLAIM: Self = Self(3_000_000);
+
+    /// A budget with `steps` more.
+    pub fn plus(self, steps: u64) -> Self {
+        Self(self.0.saturating_add(steps))
+    }
+
+    fn spend(&mut self, steps: usize) -> Result<(), Exhausted> {
+        let left = self.0.checked_sub(steps as u64);
+        self.0 = left.unwrap_or(0);
+        left.map(drop).ok_or(Exhausted)
+    }
+}
+
+impl Problem {
+    /// Finds what Kubernetes would, and where that is nothing, why.
+    pub fn solve(&self, budget: &mut Budget) -> Outcome {
+        if let Some(outcome) = self.early_error() {
+            return outcome;
+        }
+        Search::run(self, budget).unwrap_or_else(|| Outcome::Unallocatable(shortfall::find(self, budget)))
+    }
+
+    /// Whether the search could end in an error.
+    pub fn is_hazardous(&self) -> bool {
+        self.requests.iter().flatten().any(|ask| ask.fits.contains(&Fit::Error) || ask.may_conflict())
+    }
+
+    /// The number of devices that `ask` stands for on this node.
+    pub fn need(&self, ask: &Ask) -> u64 {
+        match ask.count {
+            Count::Exactly(count) => count,
+            Count::All => {
+                let matching = self.kinds.iter().zip(&ask.fits).filter(|(_, fit)| fit.matches());
+                matching.map(|(kind, _)| u64::from(kind.count)).sum()
+            }
+        }
+    }
+
+    /// Before it searches, Kubernetes counts the devices of every ask for all, and then the claim's.
+    fn early_error(&self) -> Option<Outcome> {
+        for (request, asks) in self.requests.iter().enumerate() {
+            for (alternative, ask) in asks.iter().enumerate().filter(|(_, ask)| ask.count == Count::All) {
+                let erring = |(fit, kind): (&Fit, &Kind)| *fit == Fit::Error && kind.count > 0;
+                if let Some(kind) = ask.fits.iter().zip(&self.kinds).position(erring) {
+                    return Some(Outcome::Error(Spot { request, alternative, kind }));
+                }
+            }
+        }
+        let counted = |ask: &Ask| if ask.limited { self.need(ask) } else { 0 };
+        let least = self.requests.iter().filter_map(|asks| asks.iter().map(counted).min()).fold(0, u64::saturating_add);
+        (least > MAX_DEVICES).then_some(Outcome::TooMany(least))
+    }
+}
+
+impl Ask {
+    fn may_conflict(&self) -> bool {
+        self.count == Count::All && !self.constraints.is_empty()
+    }
+}
+
+impl Fit {
+    fn matches(&self) -> bool {
+        matches!(self, Self::Yes(_) | Self::Barred)
+    }
+}

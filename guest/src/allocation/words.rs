@@ -1,0 +1,46 @@
+//! Small pieces of messages.
+
+use berth_cel::Diagnostic;
+
+use crate::types::Finding;
+
+/// "1 device", "2 devices".
+pub(crate) fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// "`a`, `b` and 3 more", naming at most `most`.
+pub(crate) fn names(names: impl IntoIterator<Item = impl AsRef<str>>, most: usize) -> String {
+    listed(names.into_iter().map(|name| format!("`{}`", name.as_ref())), most)
+}
+
+/// "a, b and 3 more", showing at most `most`.
+pub(crate) fn listed(items: impl IntoIterator<Item = String>, most: usize) -> String {
+    let mut items = items.into_iter();
+    let mut shown: Vec<_> = items.by_ref().take(most).collect();
+    shown.extend(Some(items.count()).filter(|&rest| rest > 0).map(|rest| format!("{rest} more")));
+    match shown.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        _ => shown.concat(),
+    }
+}
+
+/// Advice on a name that is none of `known`: the one that it could be a slip for, or else what there is.
+pub(crate) fn suggestion<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    let known: Vec<_> = known.into_iter().collect();
+    let wrong: String = wrong.to_lowercase().chars().take(128).collect();
+    let (edits, nearest) = known.iter().map(|name| (strsim::osa_distance(&wrong, &name.to_lowercase()), name)).min()?;
+    Some(match edits <= (wrong.len() / 4).max(1) {
+        true => format!("did you mean `{nearest}`?"),
+        false => format!("there {} {}", if known.len() == 1 { "is only" } else { "are" }, names(known, 6)),
+    })
+}
+
+/// A CEL diagnostic as an error or a warning, with its part of `source` underlined.
+pub(crate) fn finding(new: fn(&str, String) -> Finding, diagnostic: &Diagnostic, source: &str) -> Finding {
+    let finding = Finding { help: diagnostic.help.clone(), ..new(diagnostic.code, diagnostic.message.clone()) };
+    match diagnostic.span.clone() {
+        Some(span) => finding.marking(source, span),
+        None => finding,
+    }
+}
