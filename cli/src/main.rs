@@ -1,2 +1,36 @@
-//! A WebAssembly policy engine for GPU clusters under Kubernetes and Slurm.
-fn main() {}
+//! The `berth` command: arguments, reading files and printing.
+
+mod commands;
+#[expect(dead_code, reason = "`berth policy build` is on its way")]
+mod component;
+mod context;
+mod daemon;
+mod diagnostics;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::commands::Command;
+use crate::context::{Context, PolicyArgs};
+
+/// Decides where GPU work and GPU nodes belong, under Kubernetes and Slurm, with one sandboxed WebAssembly policy.
+#[derive(Parser)]
+#[command(version, after_help = EXIT_CODES, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten, next_help_heading = "Policy")]
+    policy: PolicyArgs,
+}
+
+const EXIT_CODES: &str = "Exit codes: 0 yes, 1 a negative answer, 2 bad input or usage, 3 a policy fault.";
+
+fn main() -> ExitCode {
+    let Cli { command, policy } = Cli::parse();
+    let context = Context::new(policy);
+    let outcome = command.run(&context).unwrap_or_else(|error| context.report_failure(&error));
+    // Freeing a large input piece by piece takes longer than deciding on it.
+    std::mem::forget(context);
+    ExitCode::from(outcome as u8)
+}

@@ -1,0 +1,67 @@
+//! A policy that misbehaves in the way that its `fault` setting names, so that one build serves every test.
+
+use std::hint::black_box;
+
+use berth_guest::features::{FeaturePlan, FeaturesInput};
+use berth_guest::placement::{PlacementInput, Plan};
+use berth_guest::topology::{Layout, LayoutInput};
+use berth_guest::{Policy, Refusal, Standard};
+use serde::Deserialize;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Faulty {
+    fault: Option<Fault>,
+    /// Misbehave only on an input that has this text somewhere in it.
+    when: String,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Fault {
+    Trap,
+    Loop,
+    Allocate,
+    Recurse,
+}
+
+impl Faulty {
+    /// Dies if the fault is fatal, and else returns the one that applies to this input.
+    fn fault_on(&self, input: &impl std::fmt::Debug) -> Option<Fault> {
+        let fault = self.fault.filter(|_| format!("{input:?}").contains(&self.when))?;
+        match fault {
+            Fault::Trap => std::process::abort(),
+            Fault::Loop => loop {
+                black_box(());
+            },
+            Fault::Allocate => loop {
+                std::mem::forget(black_box(Vec::<u8>::with_capacity(1 << 24)));
+            },
+            Fault::Recurse => _ = recurse(0),
+        }
+        Some(fault)
+    }
+}
+
+fn recurse(depth: u64) -> u64 {
+    if black_box(depth) == u64::MAX { 0 } else { black_box(recurse(depth + 1)) + 1 }
+}
+
+impl Policy for Faulty {
+    fn place(&self, input: PlacementInput) -> Result<Plan, Refusal> {
+        self.fault_on(&input);
+        Standard {}.place(input)
+    }
+
+    fn lay_out(&self, input: LayoutInput) -> Result<Layout, Refusal> {
+        self.fault_on(&input);
+        Standard {}.lay_out(input)
+    }
+
+    fn plan_features(&self, input: FeaturesInput) -> Result<FeaturePlan, Refusal> {
+        self.fault_on(&input);
+        Standard {}.plan_features(input)
+    }
+}
+
+berth_guest::export_policy!(Faulty);

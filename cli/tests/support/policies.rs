@@ -1,0 +1,28 @@
+//! Policies other than the built-in one, built from source when a test first asks.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Mutex;
+
+#[path = "../../src/component.rs"]
+mod component;
+
+/// The path of the component built from a crate of this repository, such as `policies/pack`.
+pub fn built(folder: &'static str) -> String {
+    static BUILT: Mutex<BTreeMap<&str, String>> = Mutex::new(BTreeMap::new());
+    let build = || {
+        let target_folder = env!("BERTH_POLICY_TARGET_DIR");
+        let flags = ["--quiet", "--locked", "--profile", "guest-dev", "--target-dir", target_folder];
+        let bytes = component::build(&super::root().join(folder), &flags).unwrap();
+        let path = format!("{target_folder}/{}.wasm", folder.replace('/', "-"));
+        std::fs::create_dir_all(target_folder).unwrap();
+        berth_host_core::files::replace(Path::new(&path), &bytes).unwrap();
+        path
+    };
+    BUILT.lock().unwrap().entry(folder).or_insert_with(build).clone()
+}
+
+/// A policy that misbehaves as `--policy-settings '{"fault": "..."}'` tells it to, and is the standard one otherwise.
+pub fn faulty() -> String {
+    built("cli/tests/faulty-policy")
+}

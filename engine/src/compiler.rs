@@ -1,0 +1,167 @@
+//! From a component's bytes to a module that is ready to call.
+
+use std::fmt;
+use std::path::Path;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+use wasmtime::component::types::ComponentItem;
+use wasmtime::component::{Component, InstancePre, Linker};
+use wasmtime::{Config, Engine};
+
+use crate::cache::Cache;
+use crate::sandbox::{GUEST_STACK, Meter};
+
+const PACKAGE: &str = "berth:policy/";
+/// Every release with this prefix is compatible.
+const VERSION: &str = "0.1.";
+
+/// The SHA-256 of a component, written `sha256:<hex>`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Digest(String);
+
+impl Digest {
+    pub fn of(bytes: &[u8]) -> Self {
+        let hash = ring::digest::digest(&ring::digest::SHA256, bytes);
+        Self(hash.as_ref().iter().map(|byte| format!("{byte:02x}")).collect())
+    }
+
+    pub fn hex(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for Digest {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "sha256:{}", self.0)
+    }
+}
+
+impl FromStr for Digest {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let hex = text.strip_prefix("sha256:").unwrap_or(text);
+        if hex.len() == 64 && hex.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            Ok(Self(hex.to_ascii_lowercase()))
+        } else {
+            Err(format!("`{text}` is not `sha256:` and 64 hexadecimal digits"))
+        }
+    }
+}
+
+impl TryFrom<String> for Digest {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl From<Digest> for String {
+    fn from(digest: Digest) -> Self {
+        digest.to_string()
+    }
+}
+
+/// Why some bytes are not a usable policy.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum LoadError {
+    #[error("the policy is not a valid WebAssembly component: {0}")]
+    Invalid(String),
+    #[error("the policy imports `{0}`, and a policy may import nothing")]
+    Import(String),
+    #[error("the policy exports `{0}`, and this release takes version {VERSION}x of the interface")]
+    Version(String),
+    #[error("the component exports no `berth:policy` interface")]
+    NotAPolicy,
+    #[error("the WebAssembly engine cannot start: {0}")]
+    Engine(String),
+}
+
+/// A compiled and linked policy. Cloning it is cheap.
+#[derive(Clone)]
+pub struct Module {
+    pub(crate) linked: InstancePre<Meter>,
+    digest: Digest,
+}
+
+impl Module {
+    pub fn digest(&self) -> &Digest {
+        &self.digest
+    }
+
+    /// The `berth:policy` interfaces that it exports, each with its version.
+    pub fn interfaces(&self) -> Vec<String> {
+        interfaces(self.linked.component())
+    }
+}
+
+/// Compiles policies, through a cache where it has one.
+pub struct Compiler {
+    engine: Engine,
+    cache: Option<Cache>,
+}
+
+impl Compiler {
+    /// The cache folder is made if it is missing, and passed over if anyone else has access to it.
+    pub fn new(cache_folder: Option<&Path>) -> Result<Self, LoadError> {
+        let mut config = Config::new();
+        config.consume_fuel(true).max_wasm_stack(GUEST_STACK);
+        // Replay compares bytes, so nothing in an answer may depend on the processor.
+        config.cranelift_nan_canonicalization(true).relaxed_simd_deterministic(true);
+        // Policies are stripped, so these would only make the compiled code larger.
+        config.generate_address_map(false).native_unwind_info(false);
+        let engine = Engine::new(&config).map_err(|error| LoadError::Engine(format!("{error:#}")))?;
+        Ok(Self { engine, cache: cache_folder.and_then(Cache::open) })
+    }
+
+    /// Loads a component. On a cache miss, which takes seconds, the value of `while_compiling` lives as long as that.
+    pub fn load<G>(&self, bytes: &[u8], while_compiling: impl FnOnce() -> G) -> Result<Module, LoadError> {
+        let digest = Digest::of(bytes);
+        let compile = || {
+            let _guard = while_compiling();
+            Component::from_binary(&self.engine, bytes)
+        };
+        let component = match &self.cache {
+            Some(cache) => cache.get_or_compile(&self.engine, &digest, compile),
+            None => compile(),
+        };
+        let component = component.map_err(invalid)?;
+        check_contract(&component)?;
+        let linked = Linker::new(&self.engine).instantiate_pre(&component).map_err(invalid)?;
+        Ok(Module { linked, digest })
+    }
+}
+
+fn invalid(error: wasmtime::Error) -> LoadError {
+    let cause = error.root_cause().to_string();
+    LoadError::Invalid(cause.split(" - ").next().and_then(|text| text.lines().next()).unwrap_or_default().into())
+}
+
+fn interfaces(component: &Component) -> Vec<String> {
+    let shape = component.component_type();
+    let names = shape.exports(component.engine()).map(|(name, _)| name);
+    names.filter(|name| name.starts_with(PACKAGE)).map(Into::into).collect()
+}
+
+fn check_contract(component: &Component) -> Result<(), LoadError> {
+    let engine = component.engine();
+    let only_types = |item: &ComponentItem| match item {
+        ComponentItem::ComponentInstance(instance) => {
+            instance.exports(engine).all(|(_, export)| matches!(export.ty, ComponentItem::Type(_)))
+        }
+        other => matches!(other, ComponentItem::Type(_)),
+    };
+    if let Some((name, _)) = component.component_type().imports(engine).find(|(_, import)| !only_types(&import.ty)) {
+        return Err(LoadError::Import(name.into()));
+    }
+    let exported = interfaces(component);
+    let compatible = |name: &&String| name.split_once('@').is_some_and(|(_, version)| version.starts_with(VERSION));
+    match exported.iter().find(|name| !compatible(name)) {
+        Some(name) => Err(LoadError::Version(name.clone())),
+        None if exported.is_empty() => Err(LoadError::NotAPolicy),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,23 @@
+//! What a host can ask a policy, and the limits of each call.
+
+mod allocation;
+mod features;
+mod placement;
+mod topology;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub use self::allocation::*;
+use crate::{Fault, Policy};
+
+/// The whole input of one decision. With a policy, it fixes the answer byte for byte.
+pub trait Question: Serialize + DeserializeOwned + Send + Sync + 'static {
+    type Answer: Serialize + DeserializeOwned + Clone + PartialEq + Send + Sync + 'static;
+
+    /// Names the decision in journals, logs and metrics.
+    const NAME: &'static str;
+
+    #[doc(hidden)]
+    fn put_to(&self, policy: &Policy) -> Result<Self::Answer, Fault>;
+}
