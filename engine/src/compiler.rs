@@ -108,7 +108,7 @@ impl Compiler {
     /// The cache folder is made if it is missing, and passed over if anyone else has access to it.
     pub fn new(cache_folder: Option<&Path>) -> Result<Self, LoadError> {
         let mut config = Config::new();
-        config.consume_fuel(true).max_wasm_stack(GUEST_STACK);
+        config.consume_fuel(true).max_wasm_stack(GUEST_STACK).async_stack_size(GUEST_STACK);
         // Replay compares bytes, so nothing in an answer may depend on the processor.
         config.cranelift_nan_canonicalization(true).relaxed_simd_deterministic(true);
         // Policies are stripped, so these would only make the compiled code larger.

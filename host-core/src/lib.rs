@@ -5,6 +5,7 @@ pub mod input;
 pub mod policy;
 pub mod report;
 pub mod service;
+pub mod yaml;
 
 /// Chooses the cryptography behind TLS. Call it before making any HTTP client; calling it again does nothing.
 #[expect(deprecated, reason = "`ring` lacks post-quantum key exchange, but kube uses it and it builds without CMake")]

@@ -1,6 +1,7 @@
 //! What the test binaries share: running `berth`, and starting the real systems.
 #![allow(dead_code, reason = "each test binary uses its own part")]
 
+pub mod kubernetes;
 pub mod policies;
 pub mod process;
 
@@ -12,7 +13,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 /// Generous, so that only a real failure reaches it on a busy machine.
-const PATIENCE: Duration = Duration::from_secs(180);
+const PATIENCE: Duration = Duration::from_secs(120);
 
 /// The root of the repository.
 pub fn root() -> &'static Path {

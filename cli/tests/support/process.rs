@@ -28,7 +28,12 @@ impl Daemon {
 
     #[track_caller]
     pub fn wait_for_log(&self, text: &str) {
-        wait_until(&format!("{text:?} in the log"), || self.log().contains(text));
+        wait_until(&format!("{text:?} in the log"), || {
+            let stat = std::fs::read_to_string(format!("/proc/{}/stat", self.child.id())).unwrap_or_default();
+            let found = self.log().contains(text);
+            assert!(found || !(stat.is_empty() || stat.contains(") Z ")), "the daemon ended without logging {text:?}");
+            found
+        });
     }
 
     /// The whole HTTP response for a path such as `/readyz`.

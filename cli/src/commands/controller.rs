@@ -1,0 +1,42 @@
+//! `berth controller` and `berth crds`.
+
+use std::time::Duration;
+
+use berth_host_k8s::controller::{self, Options};
+
+use crate::context::{Context, Outcome};
+use crate::daemon::DaemonArgs;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The InferenceCluster that stands for this cluster [default: the only one]
+    #[arg(long, env = "BERTH_CLUSTER", value_name = "NAME")]
+    cluster: Option<String>,
+    /// Log each write and make none; no Lease is taken
+    #[arg(long)]
+    dry_run: bool,
+    /// How long a standby waits for a leader that has gone silent
+    #[arg(long, env = "BERTH_LEASE_DURATION", value_name = "TIME", default_value = "15s", value_parser = lease_duration)]
+    lease_duration: Duration,
+    #[command(flatten)]
+    daemon: DaemonArgs,
+}
+
+fn lease_duration(text: &str) -> anyhow::Result<Duration> {
+    let duration = humantime::parse_duration(text)?;
+    anyhow::ensure!((1..=3600).contains(&duration.as_secs()), "it must be between 1s and 1h");
+    Ok(duration)
+}
+
+pub fn run(args: Args, context: &Context) -> anyhow::Result<Outcome> {
+    let options = Options { cluster: args.cluster, dry_run: args.dry_run, lease_duration: args.lease_duration };
+    args.daemon.run(context, async |service, decider| {
+        controller::run(service, decider, options).await?;
+        Ok(Outcome::Yes)
+    })
+}
+
+pub fn print_crds(context: &Context) -> anyhow::Result<Outcome> {
+    context.print(&berth_host_core::yaml::documents(&controller::crds())?)?;
+    Ok(Outcome::Yes)
+}

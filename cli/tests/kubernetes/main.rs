@@ -1,0 +1,7 @@
+//! The controller and the live commands, against a real control plane.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a test fails by panicking")]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod operation;

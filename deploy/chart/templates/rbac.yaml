@@ -1,0 +1,65 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ .Release.Name | quote }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "berth.labels" . | nindent 4 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ .Release.Name | quote }}
+  labels: {{- include "berth.labels" . | nindent 4 }}
+rules:
+  # Placement
+
+  # Topology
+
+  # Policy and Events
+  - {apiGroups: [berth.dev], resources: [policymodules], verbs: [list, watch]}
+  - {apiGroups: [berth.dev], resources: [policymodules/status], verbs: [patch]}
+  - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ .Release.Name | quote }}
+  labels: {{- include "berth.labels" . | nindent 4 }}
+{{ include "berth.binding" (dict "kind" "ClusterRole" "name" .Release.Name "release" .Release) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ .Release.Name }}-lease
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "berth.labels" . | nindent 4 }}
+rules:
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [berth-controller], verbs: [get, update]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ .Release.Name }}-lease
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "berth.labels" . | nindent 4 }}
+{{ include "berth.binding" (dict "kind" "Role" "name" (print .Release.Name "-lease") "release" .Release) }}
+{{- range append .Values.configMapNamespaces .Release.Namespace | uniq }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ $.Release.Name }}-configmaps
+  namespace: {{ . | quote }}
+  labels: {{- include "berth.labels" $ | nindent 4 }}
+rules:
+  - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ $.Release.Name }}-configmaps
+  namespace: {{ . | quote }}
+  labels: {{- include "berth.labels" $ | nindent 4 }}
+{{ include "berth.binding" (dict "kind" "Role" "name" (print $.Release.Name "-configmaps") "release" $.Release) }}
+{{- end }}

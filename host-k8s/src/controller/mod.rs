@@ -1,0 +1,76 @@
+//! The controller: while it holds the Lease, it watches the cluster, asks the policy and writes what differs.
+
+pub mod conditions;
+mod lease;
+mod write;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use berth_host_core::policy::Decider;
+use berth_host_core::service::Service;
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use kube::Client;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+
+use self::lease::Election;
+
+/// The field manager of everything that the controller applies.
+pub const MANAGER: &str = "berth";
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The InferenceCluster that stands for this cluster. By default, the only one.
+    pub cluster: Option<String>,
+    /// Log the writes and make none. No Lease is taken.
+    pub dry_run: bool,
+    /// How long a standby waits for a leader that has gone silent.
+    pub lease_duration: Duration,
+}
+
+/// What the reconcilers share.
+pub(crate) struct Controller {
+    pub client: Client,
+    pub decider: Decider,
+    pub service: Service,
+    pub options: Options,
+    writes: Family<[(&'static str, &'static str); 1], Counter>,
+}
+
+/// The definitions of the custom resources that the controller reads.
+pub fn crds() -> Vec<CustomResourceDefinition> {
+    vec![]
+}
+
+/// Runs until the service shuts down.
+pub async fn run(service: Service, decider: Decider, options: Options) -> anyhow::Result<()> {
+    let leading: Gauge = service.metric("leader", "1 while this process holds the Lease");
+    let writes = service.metric("kubernetes_writes", "Writes to the API server, by verb, apart from the Lease");
+    let controller = Arc::new(Controller { client: crate::connect().await?, decider, service, options, writes });
+    let service = &controller.service;
+    if controller.options.dry_run {
+        service.started();
+        lead(&controller).await;
+        return Ok(());
+    }
+    let mut election = Election::new(controller.client.clone(), controller.options.lease_duration);
+    while service.shutdown().run_until_cancelled(election.win(service)).await.is_some() {
+        tracing::info!("leading");
+        leading.set(1);
+        // Losing drops the reconcilers with their caches, so a later term starts from what the cluster holds.
+        tokio::select! {
+            () = lead(&controller) => break,
+            () = election.hold() => tracing::warn!("lost the lease"),
+        }
+        leading.set(0);
+    }
+    election.resign().await;
+    Ok(())
+}
+
+/// Runs each reconciler until shutdown.
+async fn lead(controller: &Arc<Controller>) {
+    tokio::join!(controller.service.shutdown().cancelled());
+}
