@@ -189,7 +189,7 @@ impl Review {
             self.name(domain, Form::Driver, "attribute domain", &path);
             self.name(name, Form::Identifier, "attribute name", &path);
         }
-        Some(Rule { distinct, key: Key { kind: Kind::Attribute, domain: domain.into(), name: name.into() } })
+        Some(Rule { distinct, key: Key { kind: Kind::Attribute, domain: domain.into(), name: name.into() }, path })
     }
 
     fn config(&mut self, config: &Config, path: &str) {

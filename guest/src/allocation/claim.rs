@@ -38,6 +38,8 @@ pub(crate) struct Alternative {
 pub(crate) struct Rule {
     pub distinct: bool,
     pub key: Key,
+    /// Its attribute's field, for findings.
+    pub path: String,
 }
 
 impl Alternative {

@@ -3,28 +3,18 @@
 mod admission;
 pub(crate) mod claim;
 pub(crate) mod device;
+mod evaluate;
+mod explain;
+pub(crate) mod fleet;
 pub(crate) mod names;
+pub(crate) mod profiles;
 pub(crate) mod solver;
 pub(crate) mod words;
 
 pub(crate) use admission::admit;
+pub use fleet::Fleet;
 
-use crate::Refusal;
-pub use crate::component::exports::berth::policy::allocation::{Claim, Evaluation, Explanation, Inventory};
-use crate::types::Finding;
-
-pub struct Fleet;
-
-impl Fleet {
-    pub fn load(_inventory: Inventory) -> Result<Self, Refusal> {
-        Err(vec![Finding::error("unsupported", "this decision is not built yet")])
-    }
-
-    pub fn explain(&self, _claim: &Claim) -> Explanation {
-        Explanation { findings: Vec::new() }
-    }
-
-    pub fn evaluate(&self, _expression: &str) -> Evaluation {
-        Evaluation { findings: Vec::new() }
-    }
-}
+pub use crate::component::exports::berth::policy::allocation::{
+    Choice, Claim, Detail, Device, DeviceClass, DeviceGroup, Evaluation, Explanation, Fit, HeldDevice, Holder, Inventory,
+    Miss, Node, NodeRequirement, NodeTerm, Reach, Reason, Selection, Slice, Verdict,
+};

@@ -1,0 +1,186 @@
+//! Runs selectors over a fleet, once for each distinct combination of what they read.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use berth_cel::{Explanation, Key, RuntimeError, Selector};
+
+use super::Detail;
+use super::fleet::Fleet;
+
+/// The cost that one claim's selectors may run up, in Kubernetes' units. One evaluation may cost 1,000,000.
+const BUDGET: u64 = 10_000_000;
+const BUDGET_PER_DEVICE: u64 = 1000;
+/// Sorting this many devices by one property takes about as long as one unit of cost.
+const CELLS_PER_UNIT: usize = 16;
+
+/// What a list of selectors makes of a device. The number is that of the selector that stopped it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Judgement {
+    Match,
+    Miss(usize),
+    Error(usize),
+}
+
+/// Devices that are in the same condition, get the same judgements, and differ in nothing that is worth reporting.
+pub(crate) struct Profile {
+    pub first: usize,
+    last: usize,
+    /// One for each list of selectors.
+    pub judgements: Vec<Judgement>,
+}
+
+pub(crate) struct Profiles {
+    pub all: Vec<Profile>,
+    /// Each device's position in `all`.
+    pub of_device: Vec<u32>,
+}
+
+/// The selectors cost more than one claim may spend.
+pub(crate) struct TooCostly;
+
+impl Profiles {
+    /// Judges every device by each list of selectors, and also keeps apart those that differ in one of `keys`.
+    pub fn new<'a>(
+        fleet: &'a Fleet,
+        lists: &'a [Vec<Rc<Selector>>],
+        keys: impl IntoIterator<Item = &'a Key>,
+    ) -> Result<Self, TooCostly> {
+        let keys: BTreeSet<_> = lists.iter().flatten().flat_map(|one| keys_read(fleet, one)).chain(keys).collect();
+        let columns = keys.iter().filter_map(|&key| fleet.columns.by_key.get(key));
+        let (identities, traits): (Vec<_>, Vec<_>) = columns.partition(|column| column.is_identity);
+        let coarse = fleet.by_condition.clone().split(traits);
+        let fine = coarse.clone().split(identities);
+
+        let mut samples = Vec::new();
+        let mut sample_of_group = vec![u32::MAX; fine.bound];
+        let sample = |device| {
+            let sample = &mut sample_of_group[fine.group(device)];
+            if *sample == u32::MAX {
+                *sample = samples.len() as u32;
+                samples.push(device);
+            }
+            *sample
+        };
+        let mut of_device: Vec<u32> = (0..fleet.devices.len()).map(sample).collect();
+
+        let budget = BUDGET + BUDGET_PER_DEVICE * fleet.devices.len() as u64;
+        let mut judge = Judge { fleet, samples: &samples, results: BTreeMap::new(), budget };
+        let judged: Vec<_> = lists.iter().map(|list| judge.list(list)).collect::<Result<_, _>>()?;
+
+        let mut all: Vec<Profile> = Vec::new();
+        let mut numbers = BTreeMap::new();
+        let profile = |(sample, &device): (usize, &usize)| {
+            let judgements: Vec<_> = judged.iter().map(|list| list[sample]).collect();
+            let number = *numbers.entry((coarse.group(device), judgements)).or_insert_with_key(|(_, judgements)| {
+                all.push(Profile { first: device, last: device, judgements: judgements.clone() });
+                all.len() - 1
+            });
+            all[number].last = device;
+            number as u32
+        };
+        let of_sample: Vec<_> = samples.iter().enumerate().map(profile).collect();
+        of_device.iter_mut().for_each(|number| *number = of_sample[*number as usize]);
+        Ok(Self { all, of_device })
+    }
+
+    pub fn of(&self, device: usize) -> &Profile {
+        &self.all[self.of_device[device] as usize]
+    }
+}
+
+/// Why a profile fails a selector.
+#[derive(Clone)]
+pub(crate) struct Failure {
+    pub detail: Detail,
+    /// Whether the detail is true of only some of the profile's devices.
+    pub is_example: bool,
+    /// How many of the selector's clauses are true.
+    pub passed: usize,
+}
+
+impl Profile {
+    /// None if the profile matches `selector`.
+    pub fn failure(&self, fleet: &Fleet, selector: &Selector) -> Option<Failure> {
+        let explanation = selector.explain(&fleet.view(self.first));
+        let is_example = self.last != self.first && selector.explain(&fleet.view(self.last)) != explanation;
+        let (detail, passed) = match explanation {
+            Explanation::Match => return None,
+            Explanation::Miss(miss) => {
+                (Detail { clause: Some(miss.clause), message: miss.reason, help: miss.help }, miss.passed)
+            }
+            Explanation::Error(error) => (Detail { clause: None, message: error.message, help: error.help }, 0),
+        };
+        Some(Failure { detail, is_example, passed })
+    }
+}
+
+fn keys_read<'a>(fleet: &'a Fleet, selector: &'a Selector) -> impl Iterator<Item = &'a Key> {
+    let reads = selector.reads();
+    let (all, named) = if reads.anything { (usize::MAX, &[][..]) } else { (0, &reads.keys[..]) };
+    fleet.columns.by_key.keys().take(all).chain(named)
+}
+
+struct Judge<'a> {
+    fleet: &'a Fleet,
+    /// One device for each combination of everything that is read.
+    samples: &'a [usize],
+    /// For each expression, its result on each sample that it has had to run on.
+    results: BTreeMap<&'a str, Vec<Option<Result<bool, RuntimeError>>>>,
+    budget: u64,
+}
+
+impl<'a> Judge<'a> {
+    fn list(&mut self, selectors: &'a [Rc<Selector>]) -> Result<Vec<Judgement>, TooCostly> {
+        let mut judgements = vec![Judgement::Match; self.samples.len()];
+        for (index, selector) in selectors.iter().enumerate() {
+            let mut results = self.results.remove(selector.source()).unwrap_or_else(|| vec![None; self.samples.len()]);
+            let open = |&sample: &usize| judgements[sample] == Judgement::Match;
+            let open: Vec<_> = (0..self.samples.len()).filter(open).collect();
+            self.spend(1 + (self.samples.len() / CELLS_PER_UNIT) as u64)?;
+            if open.iter().any(|&sample| results[sample].is_none()) {
+                self.run(selector, &open, &mut results)?;
+            }
+            for sample in open {
+                match results[sample] {
+                    Some(Ok(false)) => judgements[sample] = Judgement::Miss(index),
+                    Some(Err(_)) => judgements[sample] = Judgement::Error(index),
+                    _ => {}
+                }
+            }
+            self.results.insert(selector.source(), results);
+        }
+        Ok(judgements)
+    }
+
+    fn run(
+        &mut self,
+        selector: &Selector,
+        samples: &[usize],
+        results: &mut [Option<Result<bool, RuntimeError>>],
+    ) -> Result<(), TooCostly> {
+        let fleet = self.fleet;
+        let columns: Vec<_> = keys_read(fleet, selector).filter_map(|key| fleet.columns.by_key.get(key)).collect();
+        self.spend((columns.iter().map(|column| column.len()).sum::<usize>() / CELLS_PER_UNIT) as u64)?;
+        // Sorting the fleet again would take longer than running the selector on a few samples.
+        let alike = (samples.len() * CELLS_PER_UNIT * CELLS_PER_UNIT > fleet.devices.len())
+            .then(|| fleet.by_driver.clone().split(columns));
+        let mut known = vec![None; alike.as_ref().map_or(self.samples.len(), |alike| alike.bound)];
+        for &sample in samples {
+            let device = self.samples[sample];
+            let result = &mut known[alike.as_ref().map_or(sample, |alike| alike.group(device))];
+            if result.is_none() {
+                let evaluation = selector.evaluate(&fleet.view(device));
+                self.spend(evaluation.cost)?;
+                *result = Some(evaluation.result);
+            }
+            results[sample] = *result;
+        }
+        Ok(())
+    }
+
+    fn spend(&mut self, cost: u64) -> Result<(), TooCostly> {
+        self.budget = self.budget.checked_sub(cost).ok_or(TooCostly)?;
+        Ok(())
+    }
+}
