@@ -19,7 +19,7 @@ mod bindings {
 }
 
 pub use bindings::berth::policy::{dra, types};
-pub use bindings::exports::berth::policy::{allocation, features, placement, topology};
+pub use bindings::exports::berth::policy::{allocation, features, placement, survey, topology};
 pub use compiler::{Compiler, Digest, LoadError, Module};
 pub use fault::Fault;
 pub use policy::Policy;

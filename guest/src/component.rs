@@ -3,7 +3,7 @@
 
 use std::marker::PhantomData;
 
-use exports::berth::policy::{allocation, configuration, features, placement, topology};
+use exports::berth::policy::{allocation, configuration, features, placement, survey, topology};
 
 use crate::allocation::Fleet;
 use crate::types::{Finding, Subject};
@@ -64,6 +64,16 @@ impl<P: Policy> features::Guest for Component<P> {
     }
 }
 
+impl<P: Policy> survey::Guest for Component<P> {
+    fn discover(_settings: String, inventory: allocation::Inventory) -> Result<survey::Discovery, Refusal> {
+        crate::survey::discover(inventory)
+    }
+
+    fn drift(_settings: String, input: survey::DriftInput) -> Result<survey::DriftReport, Refusal> {
+        crate::survey::drift(input)
+    }
+}
+
 impl<P: Policy> allocation::Guest for Component<P> {
     type Fleet = Fleet;
 }
@@ -72,6 +82,10 @@ impl allocation::GuestFleet for Fleet {
     // These verdicts are Kubernetes' own, so no setting of this library changes them.
     fn load(_settings: String, inventory: allocation::Inventory) -> Result<allocation::Fleet, Refusal> {
         Fleet::load(inventory).map(allocation::Fleet::new)
+    }
+
+    fn findings(&self) -> Vec<Finding> {
+        Fleet::findings(self).to_vec()
     }
 
     fn explain(&self, claim: allocation::Claim) -> allocation::Explanation {

@@ -11,6 +11,7 @@ mod policy;
 pub mod allocation;
 pub mod features;
 pub mod placement;
+pub mod survey;
 pub mod topology;
 
 pub use component::berth::policy::{dra, types};

@@ -1,5 +1,6 @@
 //! What every Berth host needs: reading input, asking the policy and checking its answer.
 
+pub mod allocation;
 pub mod files;
 pub mod input;
 pub mod policy;

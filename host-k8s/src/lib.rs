@@ -1,6 +1,7 @@
 //! Kubernetes objects to and from policy types, and the controller.
 
 pub mod controller;
+pub mod dra;
 pub mod watch;
 
 /// A client for the current kubeconfig context, or for the cluster that this pod runs in.

@@ -1,12 +1,21 @@
 //! One module for each command, with its arguments and its output.
 
 mod controller;
+mod discover;
+mod eval;
+mod explain;
 mod policy;
 
 use crate::context::{Context, Outcome};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Say why each claim or deployment fits or not
+    Explain(explain::Args),
+    /// Run one selector on every device
+    Eval(eval::Args),
+    /// Write InferenceClasses from real ResourceSlices
+    Discover(discover::Args),
     /// Print the CustomResourceDefinitions that the controller reads
     Crds,
     /// Run the Kubernetes controller
@@ -18,6 +27,9 @@ pub enum Command {
 impl Command {
     pub fn run(self, context: &Context) -> anyhow::Result<Outcome> {
         match self {
+            Self::Explain(args) => explain::run(args, context),
+            Self::Eval(args) => eval::run(args, context),
+            Self::Discover(args) => discover::run(args, context),
             Self::Crds => controller::print_crds(context),
             Self::Controller(args) => controller::run(args, context),
             Self::Policy(args) => policy::run(args, context),

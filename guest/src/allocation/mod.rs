@@ -15,6 +15,6 @@ pub(crate) use admission::admit;
 pub use fleet::Fleet;
 
 pub use crate::component::exports::berth::policy::allocation::{
-    Choice, Claim, Detail, Device, DeviceClass, DeviceGroup, Evaluation, Explanation, Fit, HeldDevice, Holder, Inventory,
-    Miss, Node, NodeRequirement, NodeTerm, Reach, Reason, Selection, Slice, Verdict,
+    Choice, Claim, Detail, Device, DeviceClass, DeviceGroup, Evaluation, Explanation, Fit, HeldDevice, Holder,
+    Inventory, Miss, Node, NodeRequirement, NodeTerm, Reach, Reason, Selection, Slice, Verdict,
 };

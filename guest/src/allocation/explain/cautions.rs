@@ -19,8 +19,11 @@ impl<'a> Trial<'a> {
         findings.extend(self.gates());
         for option in self.options.iter().filter(|option| option.alternative.admin_access) {
             let message = "`adminAccess` is modelled only in that devices in use count as free";
-            let warning = Finding::warning("unmodelled-field", message).at(format!("{}.adminAccess", option.alternative.path));
-            findings.push(warning.with_help("the namespace also needs the label `resource.kubernetes.io/admin-access=true`"));
+            let warning =
+                Finding::warning("unmodelled-field", message).at(format!("{}.adminAccess", option.alternative.path));
+            findings.push(
+                warning.with_help("the namespace also needs the label `resource.kubernetes.io/admin-access=true`"),
+            );
         }
         let mut fitting = explanation.fits.iter().flat_map(|fit| &fit.nodes);
         if !explanation.fits.is_empty() && fitting.all(|&node| self.fleet.nodes[node as usize].cordoned) {
@@ -44,7 +47,8 @@ impl<'a> Trial<'a> {
     fn unpublished_attributes(&self) -> impl Iterator<Item = Finding> {
         let columns = &self.fleet.columns.by_key;
         self.claim.constraints.iter().filter(|rule| !columns.contains_key(&rule.key)).map(|rule| {
-            let known: Vec<_> = columns.keys().filter(|key| key.kind == Kind::Attribute).map(ToString::to_string).collect();
+            let known: Vec<_> =
+                columns.keys().filter(|key| key.kind == Kind::Attribute).map(ToString::to_string).collect();
             let same_name = known.iter().find(|key| key.ends_with(&format!("/{}", rule.key.name)));
             let help = same_name.map(|key| format!("did you mean `{key}`?"));
             let help = help.or_else(|| words::suggestion(&rule.key.to_string(), known.iter().map(String::as_str)));
@@ -62,13 +66,15 @@ impl<'a> Trial<'a> {
             capacity |= !option.alternative.capacity.is_empty();
             capacity |= option.selectors.iter().any(|selector| selector.source().contains("allowMultipleAllocations"));
             for profile in &self.profiles.all {
-                let matches = !matches!(self.standing(option, profile.first), Standing::OtherClass | Standing::Miss(..));
+                let matches =
+                    !matches!(self.standing(option, profile.first), Standing::OtherClass | Standing::Miss(..));
                 let device = &self.fleet.devices[profile.first];
                 taints |= matches && !device.taints.is_empty();
                 capacity |= matches && device.shared;
             }
         }
-        let gates = [(taints, "device taints", "DRADeviceTaints"), (capacity, "consumable capacity", "DRAConsumableCapacity")];
+        let gates =
+            [(taints, "device taints", "DRADeviceTaints"), (capacity, "consumable capacity", "DRAConsumableCapacity")];
         gates.into_iter().filter(|(used, ..)| *used).map(|(_, feature, gate)| {
             let message = format!("the verdict relies on {feature}, which Kubernetes 1.34 has off by default");
             Finding::warning("feature-gate", message).with_help(format!("check that the feature gate `{gate}` is on"))

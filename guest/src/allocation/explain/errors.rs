@@ -27,8 +27,10 @@ impl<'a> Trial<'a> {
                 let (option, device) = locate(spot);
                 match self.standing(option, device) {
                     Standing::Flawed(flaw) => {
-                        let (name, driver) = (option.alternative.name(), self.fleet.driver(&self.fleet.devices[device]));
-                        let summary = format!("request `{name}` comes to a pool of `{driver}` that {}", flaw.describe());
+                        let (name, driver) =
+                            (option.alternative.name(), self.fleet.driver(&self.fleet.devices[device]));
+                        let summary =
+                            format!("request `{name}` comes to a pool of `{driver}` that {}", flaw.describe());
                         let error = Finding::error("flawed-pool", &summary).at(&option.alternative.path);
                         Some((Draft::new(summary), error.with_help("check the driver on those nodes")))
                     }

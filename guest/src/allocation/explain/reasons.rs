@@ -95,9 +95,10 @@ impl<'a> Trial<'a> {
         let mut lines: Vec<_> = options.iter().filter_map(|option| self.shares(site, option)).collect();
         let mut summary = if !constraints.is_empty() {
             lines = constraints.iter().flat_map(|&constraint| self.values(site, &options, constraint)).collect();
-            let rules = constraints.iter().map(|&constraint| &self.claim.constraints[constraint]).map(|rule| {
-                format!("{} `{}`", if rule.distinct { "a different" } else { "the same" }, rule.key)
-            });
+            let rules = constraints
+                .iter()
+                .map(|&constraint| &self.claim.constraints[constraint])
+                .map(|rule| format!("{} `{}`", if rule.distinct { "a different" } else { "the same" }, rule.key));
             let rules: BTreeSet<_> = rules.collect();
             format!("too few devices with {} for {who}", listed(rules, MOST_SHOWN))
         } else if !lines.is_empty() {
@@ -145,7 +146,9 @@ impl<'a> Trial<'a> {
             let (passed, line, is_example) = match self.standing(option, device) {
                 Standing::Tainted(taint) => (all, untolerated(taint), false),
                 Standing::TooSmall(reason) => (all, reason.clone().into(), false),
-                Standing::Error(selector) => ((*selector, 0), String::from("the selector raises an error").into(), false),
+                Standing::Error(selector) => {
+                    ((*selector, 0), String::from("the selector raises an error").into(), false)
+                }
                 Standing::Miss(selector, failure) => {
                     let explain = || self.profiles.of(device).failure(self.fleet, &option.selectors[*selector]);
                     let Some(failure) = failure.get_or_init(explain) else { continue };

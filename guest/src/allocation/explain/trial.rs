@@ -164,7 +164,12 @@ impl<'a> Trial<'a> {
 }
 
 /// `judgement` is None for a device outside the alternative's class.
-fn standing<'a>(fleet: &'a Fleet, wanted: &Alternative, profile: &Profile, judgement: Option<Judgement>) -> Standing<'a> {
+fn standing<'a>(
+    fleet: &'a Fleet,
+    wanted: &Alternative,
+    profile: &Profile,
+    judgement: Option<Judgement>,
+) -> Standing<'a> {
     let device = &fleet.devices[profile.first];
     match (&device.flaw, judgement) {
         (Some(flaw), _) => return Standing::Flawed(flaw),

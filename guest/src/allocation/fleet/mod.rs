@@ -15,7 +15,7 @@ pub(crate) use self::holdings::Holder;
 use super::admission::admit_selectors;
 use super::device::{Capacity, Property};
 use super::solver::Amount;
-use super::{Inventory, Slice, words};
+use super::{Inventory, Reach, Slice, words};
 use crate::Refusal;
 use crate::dra::{self, PropertyValue, Taint};
 use crate::types::{Entry, Finding, Severity, Subject};
@@ -52,6 +52,7 @@ pub(crate) struct Source {
     pub pool: String,
     /// Whether its pool has a later generation.
     pub outdated: bool,
+    is_local: bool,
     /// The nodes that can use it, in order.
     pub nodes: Vec<usize>,
     devices: Range<usize>,
@@ -76,7 +77,10 @@ pub(crate) struct Device {
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Flaw {
     /// Only an error for a request for all devices.
-    Incomplete { slices: usize, expected: i64 },
+    Incomplete {
+        slices: usize,
+        expected: i64,
+    },
     RepeatedName(String),
 }
 
@@ -138,6 +142,7 @@ impl Fleet {
             driver: slice.driver.as_str().into(),
             pool: slice.pool.clone(),
             outdated: false,
+            is_local: matches!(slice.reach, Reach::Node(_)),
             nodes: Vec::new(),
             devices: start..self.devices.len(),
         });
@@ -146,7 +151,8 @@ impl Fleet {
     fn condition<'a>(&'a self, device: &'a Device) -> impl Ord + 'a {
         let taints: Vec<_> = device.taints.iter().map(|taint| (&taint.key, &taint.value, &taint.effect)).collect();
         let is_capacity = |&&property: &&u32| self.properties[property as usize].capacity.is_some();
-        let shares = device.shared.then(|| (device.properties.iter().filter(is_capacity).collect::<Vec<_>>(), &device.consumed));
+        let shares =
+            device.shared.then(|| (device.properties.iter().filter(is_capacity).collect::<Vec<_>>(), &device.consumed));
         (device.holder.is_some(), self.driver(device), taints, shares, &device.flaw)
     }
 
@@ -157,6 +163,11 @@ impl Fleet {
     /// Whether it is a device that its driver still publishes.
     pub(crate) fn is_current(&self, device: &Device) -> bool {
         device.flaw.is_none() && !self.slices[device.slice].outdated
+    }
+
+    /// Whether it is a device in one node, rather than one that nodes reach over a network.
+    pub(crate) fn is_local(&self, device: usize) -> bool {
+        self.devices[device].flaw.is_none() && self.slices[self.devices[device].slice].is_local
     }
 
     /// A device as selectors see it.
