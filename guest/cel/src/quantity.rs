@@ -159,9 +159,15 @@ impl Quantity {
         self.digits.sign().cmp(&Sign::NoSign) as i64
     }
 
-    /// About how many digits arithmetic on it can take.
-    pub(crate) fn width(&self) -> u64 {
-        (self.digits.bits() / 3 + self.scale.unsigned_abs()).min(MOST_DIGITS.into())
+    /// The same value, no longer held in 64 bits.
+    pub(crate) fn widened(&self) -> Self {
+        Self { compact: false, ..self.clone() }
+    }
+
+    /// The work of adding or comparing the two, which is quadratic in their digits and nothing for real amounts.
+    pub(crate) fn effort_with(&self, other: &Self) -> usize {
+        let digits = self.digits.bits().max(other.digits.bits()) / 3 + self.scale.abs_diff(other.scale);
+        (digits.min(MOST_DIGITS.into()) as usize / 64).pow(2)
     }
 
     /// Rounds away from zero to `1n`, and caps a binary amount at the largest `i64`.

@@ -2,12 +2,24 @@
 
 use std::ops::Range;
 
+use crate::check::check;
+use crate::estimate::check_cost;
+use crate::eval::Run;
+use crate::explain::{describe, find_miss};
+use crate::flat::blame_flat_dialect;
+use crate::optimize::{optimize, reads};
+use crate::syntax::Syntax;
+use crate::tree::Node;
 use crate::{Device, Diagnostic, Key};
+
+const MOST_WARNINGS: usize = 16;
 
 /// An expression that the API server accepts.
 #[derive(Debug)]
 pub struct Selector {
     source: String,
+    root: Node,
+    slots: usize,
     warnings: Vec<Diagnostic>,
     reads: Reads,
 }
@@ -22,7 +34,7 @@ pub struct RuntimeError;
 pub struct Evaluation {
     /// Whether the device matches.
     pub result: Result<bool, RuntimeError>,
-    /// The work done, in units of Kubernetes' runtime cost: about 20 for an ordinary selector, and at least 1.
+    /// The work done, in units of Kubernetes' runtime cost: about 20 for an ordinary selector, and from 1 to 5 million.
     pub cost: u64,
 }
 
@@ -64,7 +76,13 @@ pub struct Miss {
 impl Selector {
     /// Checks an expression. It fails exactly when the API server would refuse it.
     pub fn compile(source: &str) -> Result<Self, Diagnostic> {
-        Err(Diagnostic::new("unsupported", format!("`{source}` cannot be compiled yet")))
+        let syntax = Syntax::parse(source)?;
+        let (mut root, slots) = check(&syntax).map_err(|problem| blame_flat_dialect(&syntax, problem))?;
+        check_cost(&root, slots, source)?;
+        let mut warnings = optimize(&mut root, slots, source)?;
+        warnings.truncate(MOST_WARNINGS);
+        let warnings = warnings.into_iter().map(|warning| blame_flat_dialect(&syntax, warning)).collect();
+        Ok(Self { source: source.to_owned(), reads: reads(&root), root, slots, warnings })
     }
 
     /// The expression as written.
@@ -88,18 +106,18 @@ impl Selector {
     }
 
     /// The verdict and its cost, for callers that keep a budget.
-    pub fn evaluate(&self, _device: &Device) -> Evaluation {
-        Evaluation { result: Err(RuntimeError), cost: 1 }
+    pub fn evaluate(&self, device: &Device) -> Evaluation {
+        let mut run = Run::new(device, self.slots);
+        let result = run.condition(&self.root).map_err(|_| RuntimeError);
+        Evaluation { result, cost: run.meter.spent() + self.slots as u64 }
     }
 
     /// The verdict in words. This is much slower than [`Self::matches`].
-    pub fn explain(&self, _device: &Device) -> Explanation {
-        Explanation::Match
+    pub fn explain(&self, device: &Device) -> Explanation {
+        match Run::new(device, self.slots).condition(&self.root) {
+            Ok(true) => Explanation::Match,
+            Ok(false) => Explanation::Miss(find_miss(&self.root, self.slots, &self.source, device)),
+            Err(fault) => Explanation::Error(describe(&fault, &self.source, Some(device))),
+        }
     }
-}
-
-/// Rewrites the old flat dialect (`attributes["a/b"]`, `capacity["a/b"]`, `version()`) as a DRA selector. Gives `None`
-/// if the expression uses none of it.
-pub fn rewrite_flat_dialect(_source: &str) -> Option<String> {
-    None
 }

@@ -12,13 +12,15 @@ pub struct Version(pub(crate) semver::Version);
 impl Version {
     /// Reads a version. `9.0`, `v1.2.3` and `535.104.05` are refused, with the form to write.
     pub fn parse(text: &str) -> Result<Self, Diagnostic> {
-        Self::strict(text).ok_or_else(|| {
-            let help = match Self::lenient(text) {
-                Some(version) => format!("write `{version}`"),
-                None => "a version is three numbers with no leading zeros, such as `9.0.0`".to_owned(),
-            };
-            Diagnostic::new("invalid-version", format!("`{}` is not a semantic version", excerpt(text))).help(help)
-        })
+        Self::strict(text).ok_or_else(|| Self::refusal(text))
+    }
+
+    pub(crate) fn refusal(text: &str) -> Diagnostic {
+        let help = match Self::lenient(text) {
+            Some(version) => format!("write `{}`", excerpt(&version.to_string())),
+            None => "a version is three numbers with no leading zeros, such as `9.0.0`".to_owned(),
+        };
+        Diagnostic::new("invalid-version", format!("`{}` is not a semantic version", excerpt(text))).help(help)
     }
 
     pub(crate) fn strict(text: &str) -> Option<Self> {
@@ -36,6 +38,11 @@ impl Version {
         }
         parts.resize(3, "0".to_owned());
         Self::strict(&parts.join("."))
+    }
+
+    /// The work of comparing it, which is nothing for a real version.
+    pub(crate) fn effort(&self) -> usize {
+        self.0.pre.len() / 16
     }
 
     /// The order that selectors see, in which build metadata plays no part.

@@ -1,0 +1,4 @@
+//! The selector library, through its public interface.
+
+mod recorded;
+mod support;

@@ -1,0 +1,59 @@
+//! Verdicts that were recorded from Kubernetes.
+
+use std::path::{Path, PathBuf};
+
+use berth_cel::{Device, Explanation, Selector};
+use serde_json::Value;
+
+use crate::support::{device, verdict, with_large_stack};
+
+#[test]
+fn the_written_cases_get_kubernetes_verdict() {
+    check_file(kept("dra-selectors.jsonl"));
+}
+
+#[test]
+#[ignore = "checks the file of recorded cases that SELECTOR_CASES names"]
+fn a_fresh_batch_gets_kubernetes_verdict() {
+    check_file(std::env::var_os("SELECTOR_CASES").expect("set SELECTOR_CASES").into());
+}
+
+fn kept(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../cli/tests/cases").join(name)
+}
+
+fn check_file(path: PathBuf) {
+    with_large_stack(move || {
+        let text = std::fs::read_to_string(path).unwrap();
+        let wrong: Vec<_> =
+            text.lines().filter_map(|line| disagreement(&serde_json::from_str(line).unwrap())).collect();
+        let total = text.lines().count();
+        println!("{} of {total} agree", total - wrong.len());
+        assert!(total > 0 && wrong.is_empty(), "{}", wrong.join("\n"));
+    });
+}
+
+fn disagreement(case: &Value) -> Option<String> {
+    let (expression, device) = (case["expression"].as_str().unwrap(), device(&case["device"]));
+    let wanted = case["upstreamBug"].get("documented").unwrap_or(&case["verdict"]);
+    let ours = verdict(expression, &device);
+    let why = Selector::compile(expression).map(|selector| check_promises(&selector, &device));
+    (wanted != ours).then(|| format!("{}: {wanted}, not {ours}: {expression:.700}\n    {why:?}", case["id"]))
+}
+
+/// The explanation agrees with the verdict and points into the text, and nothing outside `reads` matters.
+fn check_promises(selector: &Selector, device: &Device) -> Explanation {
+    let (source, explanation) = (selector.source(), selector.explain(device));
+    let (explained, span) = match &explanation {
+        Explanation::Match => (Some(true), Some(0..0)),
+        Explanation::Miss(miss) => (Some(false), Some(miss.span.clone())),
+        Explanation::Error(error) => (None, error.span.clone()),
+    };
+    assert_eq!(selector.matches(device).ok(), explained, "{source}");
+    assert!(span.and_then(|span| source.get(span)).is_some(), "{source}");
+    if !selector.reads().anything {
+        let properties = selector.reads().keys.iter().filter_map(|key| device.get(key).cloned()).collect();
+        assert_eq!(selector.matches(&Device { properties, ..device.clone() }).ok(), explained, "{source}");
+    }
+    explanation
+}
