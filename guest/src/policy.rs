@@ -33,6 +33,12 @@ pub trait Policy: DeserializeOwned {
     fn plan_features(&self, input: FeaturesInput) -> Result<FeaturePlan, Refusal> {
         features::plan(self, input)
     }
+
+    /// Features, without the prefix, that a Slurm node gets besides those it declares. `seat` is its place in the
+    /// layout, if it has one.
+    fn extra_features(&self, _node: &str, _seat: Option<&features::Seat>) -> Vec<String> {
+        Vec::new()
+    }
 }
 
 /// The policy that overrides nothing and takes no settings.

@@ -1,6 +1,7 @@
 //! What every Berth host needs: reading input, asking the policy and checking its answer.
 
 pub mod allocation;
+pub mod features;
 pub mod files;
 pub mod input;
 pub mod policy;

@@ -2,6 +2,7 @@
 
 pub mod controller;
 pub mod dra;
+pub mod slinky;
 pub mod watch;
 
 /// A client for the current kubeconfig context, or for the cluster that this pod runs in.

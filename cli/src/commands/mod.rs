@@ -4,6 +4,7 @@ mod controller;
 mod discover;
 mod eval;
 mod explain;
+mod features;
 mod policy;
 
 use crate::context::{Context, Outcome};
@@ -20,6 +21,8 @@ pub enum Command {
     Crds,
     /// Run the Kubernetes controller
     Controller(controller::Args),
+    /// Print the scontrol commands that give Slurm nodes the features of their inventory
+    Features(features::Args),
     /// Write, test, publish and compare policies
     Policy(policy::Args),
 }
@@ -32,6 +35,7 @@ impl Command {
             Self::Discover(args) => discover::run(args, context),
             Self::Crds => controller::print_crds(context),
             Self::Controller(args) => controller::run(args, context),
+            Self::Features(args) => features::run(args, context),
             Self::Policy(args) => policy::run(args, context),
         }
     }

@@ -4,6 +4,7 @@
 pub mod kubernetes;
 pub mod policies;
 pub mod process;
+pub mod slurm;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

@@ -1,0 +1,70 @@
+//! `berth features`.
+
+use serde_json::json;
+
+use crate::support::{Ran, Scratch, berth, command, run};
+
+fn node(name: &str, features: &str) -> String {
+    json!({"kind": "Node", "metadata": {"name": name, "annotations": {"features.slinky.slurm.net/spec": features}}})
+        .to_string()
+}
+
+/// Runs the command on one inventory file, with Slurm's nodes piped in.
+fn features(file: &str, inventory: &str, slurm: &str, flags: &[&str]) -> Ran {
+    let scratch = Scratch::new();
+    run(command().args(["features", &scratch.write(file, inventory), "-"]).args(flags), slurm)
+}
+
+#[test]
+fn the_example_adds_replaces_and_clears() {
+    assert_eq!(
+        berth(&["features", "examples/features"]).exits(0).stdout.lines().collect::<Vec<_>>(),
+        [
+            "scontrol update NodeName=h100-0 AvailableFeatures=GPU,h100,k8s/leaf-12,k8s/nvme \
+             ActiveFeatures=GPU,h100,k8s/leaf-12,k8s/nvme",
+            "scontrol update NodeName=h100-1 AvailableFeatures=GPU,h100,k8s/leaf-14,mig=off,mig=on \
+             ActiveFeatures=GPU,h100,k8s/leaf-14,mig=off",
+            "scontrol update NodeName=h100-2 AvailableFeatures=GPU,burn-in,h100 ActiveFeatures=GPU,burn-in,h100",
+        ]
+    );
+}
+
+#[test]
+fn a_switch_id_reaches_the_pod_on_the_annotated_node_from_every_form_of_listing() {
+    let pod = json!({
+        "kind": "Pod",
+        "metadata": {"name": "workers-0", "labels": {"app.kubernetes.io/name": "slurmd"}},
+        "spec": {"nodeName": "host-a"},
+    });
+    let inventory = format!("{}\n{}\n{pod}", node("host-a", "nn-0f3a"), node("host-without-pod", "x"));
+    let both = ["GPU", "k8s/nn-0f3a", "workers"];
+    for slurm in [
+        "NodeName=workers-0\n   AvailableFeatures=workers,GPU\n   ActiveFeatures=workers,GPU\n",
+        "NodeName=workers-0 Arch=x86_64 AvailableFeatures=workers,GPU ActiveFeatures=workers,GPU Gres=(null)\n\
+         NodeName=host-without-pod AvailableFeatures=(null) ActiveFeatures=(null) Gres=(null)\n",
+        r#"{"nodes": [{"name": "workers-0", "features": ["workers", "GPU"], "active_features": ["workers", "GPU"]}]}"#,
+    ] {
+        let plan = features("k8s.json", &inventory, slurm, &["-o", "json"]).exits(0).json();
+        assert_eq!(plan["updates"], json!([{"node": "workers-0", "available": both, "active": both}]), "{slurm}");
+    }
+}
+
+#[test]
+fn a_foreign_feature_is_quoted_and_a_bad_token_is_shown_at_its_line() {
+    let slurm = "NodeName=n1\n   AvailableFeatures=$(a) b,k8s/x\n   ActiveFeatures=(null)\n";
+    features("k8s.json", &node("n1", "ok,a&b"), slurm, &["--feature-prefix", "site/"])
+        .exits(0)
+        .prints("scontrol update NodeName=n1 'AvailableFeatures=$(a) b,k8s/x,site/ok' ActiveFeatures=site/ok\n")
+        .reports("`a&b` is not a valid feature")
+        .reports("k8s.json:1");
+}
+
+#[test]
+fn missing_and_cut_off_input_is_bad_input() {
+    let inventory = node("n1", "a");
+    features("k8s.json", &inventory, "", &[]).exits(2).reports("no file lists Slurm's nodes");
+    features("k8s.json", &inventory, "NodeName=n1\n   AvailableFeatures=a", &[])
+        .exits(2)
+        .reports("no `ActiveFeatures`");
+    features("k8s.json", &inventory, "", &["--feature-prefix", ""]).exits(2).reports("a prefix is one or more");
+}

@@ -1,0 +1,43 @@
+//! Finding Slurm's nodes among a command's files.
+
+use std::collections::BTreeMap;
+
+use berth_engine::types::Finding;
+use berth_host_core::input::{Document, Input};
+use berth_host_core::report::Problem;
+use serde::de::IgnoredAny;
+
+use crate::nodes::{self, Node, NodeList};
+
+/// Every node that the files list as `scontrol show nodes` does, by name.
+pub fn read(input: &Input) -> Result<BTreeMap<String, Node>, Problem> {
+    let mut listings = Vec::new();
+    for source in input.texts.iter().filter(|source| nodes::is_text_listing(&source.text)) {
+        listings.push(nodes::parse_text(&source.text).map_err(|error| {
+            let help = "give the whole output of `scontrol show nodes`, or of `scontrol --json show nodes`";
+            Problem::at(Finding::error("missing-field", error.to_string()).with_help(help), source, error.bytes)
+        })?);
+    }
+    for document in input.documents.iter().filter(|document| is_json_listing(document)) {
+        listings.push(document.parse::<NodeList>()?.nodes);
+    }
+    if listings.is_empty() {
+        let finding = Finding::error("no-slurm-nodes", "no file lists Slurm's nodes");
+        return Err(finding.with_help("add the output of `scontrol show nodes`; `-` reads it from a pipe").into());
+    }
+    let mut by_name = BTreeMap::new();
+    for node in listings.into_iter().flatten() {
+        if let Some(other) = by_name.insert(node.name.clone(), node.clone())
+            && (other.available, other.active) != (node.available, node.active)
+        {
+            let message = format!("Slurm's node `{}` is listed twice, with different features", node.name);
+            return Err(Finding::error("duplicate-object", message).with_help("leave out the older listing").into());
+        }
+    }
+    Ok(by_name)
+}
+
+fn is_json_listing(document: &Document) -> bool {
+    document.subject.kind.is_empty()
+        && document.parse::<BTreeMap<String, IgnoredAny>>().is_ok_and(|fields| fields.contains_key("nodes"))
+}
