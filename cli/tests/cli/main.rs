@@ -4,5 +4,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod explain;
 mod features;
+mod recorded_dra;
 mod sandbox;

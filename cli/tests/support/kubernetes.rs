@@ -115,6 +115,13 @@ impl Cluster {
         })
     }
 
+    /// What the scheduler serves at `/metrics`.
+    pub fn scheduler_metrics(&self) -> String {
+        let script =
+            r#"source "$0/env" && curl -fsS --noproxy '*' --cacert "$0/pki/kube-scheduler.crt" "$K8S_LAB_METRICS""#;
+        run(Command::new("bash").args(["-c", script, &self.scratch.path("lab")]), "").exits(0).stdout
+    }
+
     pub fn restart_api_server(&self) {
         run(lab().args(["bounce", &self.scratch.path("lab")]), "").exits(0);
     }

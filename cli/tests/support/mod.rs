@@ -1,6 +1,7 @@
 //! What the test binaries share: running `berth`, and starting the real systems.
 #![allow(dead_code, reason = "each test binary uses its own part")]
 
+pub mod dra;
 pub mod kubernetes;
 pub mod policies;
 pub mod process;

@@ -36,7 +36,7 @@ impl Fleet {
                     Judgement::Miss(_) => Selection::NoMatch,
                     Judgement::Error(_) => Selection::RuntimeError,
                 };
-                let failure = (selection != Selection::Match).then(|| profile.failure(self, &selector)).flatten();
+                let failure = (selection != Selection::Match).then(|| profiles.failure(self, profile.first, &selector));
                 let detail = failure.map(|mut failure| {
                     if failure.is_example {
                         failure.detail.message.insert_str(0, "for example, ");

@@ -1,5 +1,6 @@
 //! Runs selectors over a fleet, once for each distinct combination of what they read.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
@@ -13,6 +14,8 @@ const BUDGET: u64 = 10_000_000;
 const BUDGET_PER_DEVICE: u64 = 1000;
 /// Sorting this many devices by one property takes about as long as one unit of cost.
 const CELLS_PER_UNIT: usize = 16;
+
+pub(crate) const UNEXPLAINED: &str = "the selector costs too much to say more";
 
 /// What a list of selectors makes of a device. The number is that of the selector that stopped it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,6 +37,7 @@ pub(crate) struct Profiles {
     pub all: Vec<Profile>,
     /// Each device's position in `all`.
     pub of_device: Vec<u32>,
+    budget_for_words: Cell<u64>,
 }
 
 /// The selectors cost more than one claim may spend.
@@ -81,7 +85,7 @@ impl Profiles {
         };
         let of_sample: Vec<_> = samples.iter().enumerate().map(profile).collect();
         of_device.iter_mut().for_each(|number| *number = of_sample[*number as usize]);
-        Ok(Self { all, of_device })
+        Ok(Self { all, of_device, budget_for_words: Cell::new(BUDGET / 4) })
     }
 
     pub fn of(&self, device: usize) -> &Profile {
@@ -90,7 +94,6 @@ impl Profiles {
 }
 
 /// Why a profile fails a selector.
-#[derive(Clone)]
 pub(crate) struct Failure {
     pub detail: Detail,
     /// Whether the detail is true of only some of the profile's devices.
@@ -99,19 +102,27 @@ pub(crate) struct Failure {
     pub passed: usize,
 }
 
-impl Profile {
-    /// None if the profile matches `selector`.
-    pub fn failure(&self, fleet: &Fleet, selector: &Selector) -> Option<Failure> {
-        let explanation = selector.explain(&fleet.view(self.first));
-        let is_example = self.last != self.first && selector.explain(&fleet.view(self.last)) != explanation;
-        let (detail, passed) = match explanation {
-            Explanation::Match => return None,
-            Explanation::Miss(miss) => {
-                (Detail { clause: Some(miss.clause), message: miss.reason, help: miss.help }, miss.passed)
-            }
-            Explanation::Error(error) => (Detail { clause: None, message: error.message, help: error.help }, 0),
+impl Profiles {
+    /// Why the profile of `device` fails `selector`.
+    pub fn failure(&self, fleet: &Fleet, device: usize, selector: &Selector) -> Failure {
+        let &Profile { first, last, .. } = self.of(device);
+        let explanation = self.explain(fleet, first, selector);
+        let is_example = last != first && self.explain(fleet, last, selector) != explanation;
+        let (clause, message, help, passed) = match explanation {
+            Some(Explanation::Miss(miss)) => (Some(miss.clause), miss.reason, miss.help, miss.passed),
+            Some(Explanation::Error(error)) => (None, error.message, error.help, 0),
+            _ => (None, UNEXPLAINED.into(), None, 0),
         };
-        Some(Failure { detail, is_example, passed })
+        Failure { detail: Detail { clause, message, help }, is_example, passed }
+    }
+
+    /// Words take several more evaluations, so they have a budget too. None once that is spent.
+    pub fn explain(&self, fleet: &Fleet, device: usize, selector: &Selector) -> Option<Explanation> {
+        let (left, device) = (self.budget_for_words.get(), fleet.view(device));
+        (left > 0).then(|| {
+            self.budget_for_words.set(left.saturating_sub(selector.evaluate(&device).cost));
+            selector.explain(&device)
+        })
     }
 }
 

@@ -30,6 +30,8 @@ const IDENTITY: [&str; 12] = [
 
 /// What makes devices one kind: the driver, the names of their properties, and the values of those that tell a model.
 type Shape<'a> = (&'a str, Vec<(&'a str, Option<u32>)>);
+/// How many devices of each kind a node has.
+type Hardware<'a> = Vec<(Shape<'a>, usize)>;
 
 /// Describes each kind of node that has devices as a class. A class declares only what all its devices agree on.
 pub fn discover(inventory: Inventory) -> Result<Discovery, Refusal> {
@@ -38,7 +40,7 @@ pub fn discover(inventory: Inventory) -> Result<Discovery, Refusal> {
     let mut by_name: Vec<_> = (0..fleet.nodes.len()).collect();
     by_name.sort_by_key(|&node| &fleet.nodes[node].name);
 
-    let mut groups: BTreeMap<Vec<(Shape, usize)>, (Vec<u32>, Vec<Vec<usize>>)> = BTreeMap::new();
+    let mut groups: BTreeMap<Hardware, (Vec<u32>, Vec<Vec<usize>>)> = BTreeMap::new();
     for node in by_name {
         let mut kinds: BTreeMap<Shape, Vec<usize>> = BTreeMap::new();
         for device in fleet.nodes[node].devices().filter(|&device| fleet.is_local(device)) {

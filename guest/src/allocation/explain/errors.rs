@@ -1,10 +1,11 @@
 //! The errors on which the scheduler gives up on a pod.
 
-use berth_cel::Explanation;
+use berth_cel::{Diagnostic, Explanation};
 
 use super::reasons::{Draft, Line};
 use super::trial::{Candidate, Site, Standing, Trial};
 use crate::allocation::claim::Alternative;
+use crate::allocation::profiles::UNEXPLAINED;
 use crate::allocation::solver::{MAX_DEVICES, Outcome, Spot};
 use crate::allocation::{Fleet, words};
 use crate::types::{Finding, Subject};
@@ -66,7 +67,10 @@ impl<'a> Trial<'a> {
     ) -> Option<(Draft, Finding)> {
         let Standing::Error(index) = *self.standing(option, device) else { return None };
         let (alternative, selector) = (option.alternative, &option.selectors[index]);
-        let Explanation::Error(error) = selector.explain(&self.fleet.view(device)) else { return None };
+        let error = match self.profiles.explain(self.fleet, device, selector) {
+            Some(Explanation::Error(error)) => error,
+            _ => Diagnostic { code: "runtime-error", message: UNEXPLAINED.into(), help: None, span: None },
+        };
         let finding = words::finding(new, &error, selector.source());
         let (which, mut finding) = match index.checked_sub(option.selectors.len() - alternative.selectors.len()) {
             Some(own) => {

@@ -150,8 +150,8 @@ impl<'a> Trial<'a> {
                     ((*selector, 0), String::from("the selector raises an error").into(), false)
                 }
                 Standing::Miss(selector, failure) => {
-                    let explain = || self.profiles.of(device).failure(self.fleet, &option.selectors[*selector]);
-                    let Some(failure) = failure.get_or_init(explain) else { continue };
+                    let explain = || self.profiles.failure(self.fleet, device, &option.selectors[*selector]).into();
+                    let failure = failure.get_or_init(explain);
                     let Detail { clause, message, help } = failure.detail.clone();
                     ((*selector, failure.passed), Line { clause, message, help }, failure.is_example)
                 }

@@ -39,7 +39,7 @@ pub(super) enum Standing<'a> {
     TooSmall(String),
     OtherClass,
     /// It fails the selector of this number. The words come when they are first needed.
-    Miss(usize, OnceCell<Option<Failure>>),
+    Miss(usize, OnceCell<Box<Failure>>),
     Error(usize),
     Flawed(&'a Flaw),
 }

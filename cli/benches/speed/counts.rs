@@ -1,0 +1,34 @@
+//! Claims that cannot fit, on which an exhaustive search takes factorial time, beside a trivial one.
+
+use berth_engine::Fleet;
+use berth_engine::allocation::Verdict;
+use berth_host_k8s::dra::{self, Published};
+use serde_json::json;
+
+use crate::measure::{STANDARD, heading, input, median, milliseconds, ms, row};
+use crate::support::dra::{NVIDIA, claim, class, gpus, list, memory_at_least, request, slice};
+
+pub fn run() {
+    heading(&["Claim", "Time", "Against the first"]);
+    let mut trivial = None;
+    for (title, counts, devices, verdict) in [
+        ("1 of 10", vec![1], 10, Verdict::Allocated),
+        ("11 of 10", vec![11], 10, Verdict::Unallocatable),
+        ("twice 16 of 31", vec![16, 16], 31, Verdict::Unallocatable),
+        ("31 single requests on 30", vec![1; 31], 30, Verdict::Unallocatable),
+    ] {
+        let time = time(&counts, devices, verdict);
+        row(&[title.into(), ms(time), format!("{:.1}x", time / *trivial.get_or_insert(time))]);
+    }
+}
+
+fn time(counts: &[usize], devices: usize, verdict: Verdict) -> f64 {
+    let selector = memory_at_least("70Gi");
+    let requests =
+        counts.iter().enumerate().map(|(index, &count)| request(&format!("r{index}"), "any", count, &[&selector]));
+    let claim = claim("claim", json!({ "requests": requests.collect::<Vec<_>>() }));
+    let input = input(&list([class("any", &[]), slice("node", NVIDIA, gpus(devices, "81559Mi")), claim]));
+    let claim = dra::read_claim(dra::claim_documents(&input).unwrap()[0], &[]).unwrap();
+    let mut fleet = Fleet::load(&STANDARD, &Published::read(&input).unwrap().inventory).unwrap();
+    median((0..201).map(|_| milliseconds(|| assert_eq!(fleet.explain(&claim).unwrap().verdict, verdict))))
+}

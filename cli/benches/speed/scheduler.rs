@@ -1,0 +1,162 @@
+//! Berth beside a real kube-scheduler, on the same fleet and the same claims. No claim fits anywhere.
+
+use berth_engine::Fleet;
+use berth_engine::allocation::Verdict;
+use berth_host_k8s::dra::{self, Published};
+use serde_json::{Value, json};
+
+use crate::measure::{self, Process, STANDARD, heading, input, median, milliseconds, ms, row};
+use crate::support::dra::{NVIDIA, claim, class, list, memory_at_least, node, pod, request, slice};
+use crate::support::kubernetes::Cluster;
+use crate::support::{Scratch, wait_for};
+
+/// The first is there to show how the cost grows to the last.
+const SIZES: [usize; 3] = [500, 1000, 5000];
+const ATTEMPTS: usize = 9;
+const CLAIMS: usize = 51;
+const GPU: &str = r#"device.attributes["gpu.nvidia.com"]"#;
+
+/// Selectors that differ for each number.
+type Selector = fn(usize) -> String;
+const SELECTORS: [(&str, Selector); 2] = [("Four clauses", four_clauses), ("`uuid`", by_uuid)];
+
+/// It fails on its third clause.
+fn four_clauses(number: usize) -> String {
+    let capability = format!(r#"{GPU}.cudaComputeCapability.isGreaterThan(semver("9.0.{number}"))"#);
+    let memory = memory_at_least(&format!("{}Mi", 80_000 + number));
+    format!(r#"device.driver == "{NVIDIA}" && {GPU}.architecture == "Hopper" && {capability} && {memory}"#)
+}
+
+fn by_uuid(number: usize) -> String {
+    format!(r#"{GPU}.uuid == "GPU-00000000-0000-0000-0000-{number:012}""#)
+}
+
+fn stuck_claim(name: &str, selector: &str) -> Value {
+    claim(name, json!({ "requests": [request("gpu", NVIDIA, 1, &[selector])] }))
+}
+
+/// A node and its slice of 8 GPUs, each with the attributes that NVIDIA's driver publishes and its own `uuid`.
+fn gpu_node(number: usize) -> [Value; 2] {
+    let name = format!("node-{number:04}");
+    let (product, memory) = [("NVIDIA H100 80GB HBM3", "81559Mi"), ("NVIDIA H200", "143771Mi")][number % 2];
+    let mut random = fastrand::Rng::with_seed(number as u64);
+    let gpus = (0..8).map(|index| {
+        let [a, b, c, d] = [(); 4].map(|()| random.u16(..));
+        let attributes = json!({
+            "type": { "string": "gpu" },
+            "uuid": { "string": format!("GPU-{:08x}-{a:04x}-{b:04x}-{c:04x}-{d:04x}{number:07x}{index}", random.u32(..)) },
+            "productName": { "string": product },
+            "brand": { "string": "Nvidia" },
+            "architecture": { "string": "Hopper" },
+            "addressingMode": { "string": "HMM" },
+            "cudaComputeCapability": { "version": "9.0.0" },
+            "driverVersion": { "version": "580.105.8" },
+            "cudaDriverVersion": { "version": "13.0.0" },
+            "resource.kubernetes.io/pciBusID": { "string": format!("0000:{index}b:00.0") },
+            "resource.kubernetes.io/pcieRoot": { "string": format!("pci0000:{index}7") },
+            "resource.kubernetes.io/numaNode": { "int": index / 4 },
+        });
+        json!({ "name": format!("gpu-{index}"), "attributes": attributes, "capacity": { "memory": { "value": memory } } })
+    });
+    [node(&name, json!({ "kubernetes.io/hostname": name })), slice(&name, NVIDIA, gpus)]
+}
+
+/// The figures for one size of fleet. The arrays go by `SELECTORS`.
+struct Figures {
+    attempts: [f64; 2],
+    claims: [f64; 2],
+    process: Process,
+    megabytes: usize,
+}
+
+pub fn run() {
+    let cluster = Cluster::start();
+    let version: Value = serde_json::from_str(&cluster.kubectl(&["version", "-o", "json"])).unwrap();
+    println!("kube-scheduler {}\n", version["serverVersion"]["gitVersion"].as_str().unwrap());
+    create(&cluster, [class(NVIDIA, &[&format!(r#"device.driver == "{NVIDIA}" && {GPU}.type == "gpu""#)])]);
+
+    heading(&["Nodes", "Work", "Scheduler's attempt", "Berth", "Times faster"]);
+    let mut existing = 0;
+    let [small, _, large] = SIZES.map(|nodes| {
+        create(&cluster, (std::mem::replace(&mut existing, nodes)..nodes).flat_map(gpu_node));
+        let figures = measure(&cluster, nodes);
+        let line = |work: String, theirs: f64, ours: f64| {
+            row(&[nodes.to_string(), work, ms(theirs), ms(ours), format!("{:.1}", theirs / ours)]);
+        };
+        for (index, (title, _)) in SELECTORS.iter().enumerate() {
+            line(format!("{title}, on a loaded fleet"), figures.attempts[index], figures.claims[index]);
+        }
+        let Process { milliseconds, cpu_milliseconds, peak_megabytes } = figures.process;
+        let usage = format!("{} of CPU, {peak_megabytes:.0} MiB", ms(cpu_milliseconds));
+        line(format!("A process on {} MB of JSON ({usage})", figures.megabytes), figures.attempts[0], milliseconds);
+        figures
+    });
+
+    println!();
+    heading(&[&format!("From {} to {} nodes", SIZES[0], SIZES[2]), "Growth"]);
+    let growth = |title: &str, figure: &dyn Fn(&Figures) -> f64| {
+        row(&[title, &format!("{:.1}x", figure(&large) / figure(&small))])
+    };
+    for (index, (title, _)) in SELECTORS.iter().enumerate() {
+        growth(title, &|figures| figures.claims[index]);
+    }
+    growth("A process's time", &|figures| figures.process.milliseconds);
+    growth("A process's memory", &|figures| figures.process.peak_megabytes);
+}
+
+fn create(cluster: &Cluster, objects: impl IntoIterator<Item = Value>) {
+    cluster.try_kubectl(&["create", "--validate=false", "-f", "-"], &list(objects)).exits(0);
+}
+
+fn measure(cluster: &Cluster, nodes: usize) -> Figures {
+    let attempts = SELECTORS.map(|(_, selector)| {
+        // The first attempt fills the scheduler's caches.
+        let times: Vec<_> = (0..=ATTEMPTS).map(|number| attempt(cluster, &selector(nodes + number))).collect();
+        median(times[1..].iter().copied())
+    });
+    let dump = cluster.kubectl(&["get", "deviceclasses,resourceslices,nodes", "-o", "json"]);
+    let mut fleet = Fleet::load(&STANDARD, &Published::read(&input(&dump)).unwrap().inventory).unwrap();
+    let claims = SELECTORS.map(|(_, selector)| {
+        median((0..CLAIMS).map(|number| {
+            let input = input(&stuck_claim("claim", &selector(nodes + number)).to_string());
+            let claim = dra::read_claim(dra::claim_documents(&input).unwrap()[0], &[]).unwrap();
+            milliseconds(|| {
+                let explanation = fleet.explain(&claim).unwrap();
+                let explained: usize = explanation.misses.iter().map(|miss| miss.nodes.len()).sum();
+                assert_eq!((explanation.verdict, explained), (Verdict::Unallocatable, nodes));
+            })
+        }))
+    });
+    let scratch = Scratch::new();
+    let claim = scratch.write("claim.json", stuck_claim("claim", &four_clauses(nodes)).to_string());
+    let process = measure::process(&["explain", &scratch.write("fleet.json", &dump), &claim], 1);
+    Figures { attempts, claims, process, megabytes: dump.len() / 1_000_000 }
+}
+
+/// How long the scheduler takes, by its own clock, to find that a new claim fits nowhere.
+fn attempt(cluster: &Cluster, selector: &str) -> f64 {
+    let name = format!("claim-{}", fastrand::u64(..));
+    create(cluster, [stuck_claim(&name, selector)]);
+    // The claim has to reach the scheduler's cache before its pod does.
+    std::thread::sleep(std::time::Duration::from_millis(200));
+    let before = failed_attempts(cluster);
+    create(cluster, [pod(&name)]);
+    let after =
+        wait_for("the scheduler's attempt", || Some(failed_attempts(cluster)).filter(|after| after.0 > before.0));
+    wait_for("the scheduler's verdict", || {
+        cluster.get(&["pod", &name]).to_string().contains("cannot allocate all claims").then_some(())
+    });
+    cluster.kubectl(&["delete", "pod,resourceclaim", &name]);
+    (after.1 - before.1) / (after.0 - before.0) * 1000.0
+}
+
+/// The number of attempts that found no node, and their total time in seconds.
+fn failed_attempts(cluster: &Cluster) -> (f64, f64) {
+    let metrics = cluster.scheduler_metrics();
+    let [count, seconds] = ["count", "sum"].map(|part| {
+        let name = format!("scheduler_scheduling_attempt_duration_seconds_{part}{{");
+        let line = metrics.lines().find(|line| line.starts_with(&name) && line.contains(r#"result="unschedulable""#));
+        line.map_or(0.0, |line| line.rsplit(' ').next().unwrap().parse().unwrap())
+    });
+    (count, seconds)
+}

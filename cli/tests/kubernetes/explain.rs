@@ -1,0 +1,56 @@
+//! `berth explain --live`, beside the scheduler that it predicts.
+
+use serde_json::json;
+
+use crate::support::dra::{NVIDIA, claim, class, gpus, list, memory_at_least, node, pod, request, slice};
+use crate::support::kubernetes::Cluster;
+use crate::support::{Scratch, wait_until};
+
+#[test]
+fn a_live_cluster_is_explained_as_its_scheduler_decides() {
+    let cluster = Cluster::start();
+    let wanting =
+        |name, count| claim(name, json!({ "requests": [request("gpu", NVIDIA, count, &[&memory_at_least("70Gi")])] }));
+    let nodes = [("big", "81559Mi"), ("small", "23034Mi")];
+    let nodes = nodes.map(|(name, memory)| [node(name, json!({})), slice(name, NVIDIA, gpus(4, memory))]).concat();
+    cluster.apply(&list(nodes.into_iter().chain([class(NVIDIA, &[]), wanting("first", 3), pod("first")])));
+    wait_until("the first pod to be bound", || cluster.get(&["pod", "first"])["spec"]["nodeName"] == "big");
+    cluster.apply(&list([wanting("second", 2), pod("second")]));
+    wait_until("the second to be turned down", || {
+        cluster.get(&["pod", "second"]).to_string().contains("cannot allocate")
+    });
+
+    let objects = || cluster.kubectl(&["get", "deviceclasses,resourceslices,resourceclaims,nodes", "-o", "yaml"]);
+    let before = objects();
+    let live = cluster
+        .berth(&["explain", "--live"])
+        .exits(1)
+        .prints("default/first: allocated already on big")
+        .prints("request `gpu` needs 2, 1 free, 3 held by claim `default/first`")
+        .prints("memory is 23034Mi");
+    assert_eq!(objects(), before);
+    let scratch = Scratch::new();
+    assert_eq!(cluster.berth(&["explain", &scratch.write("dump.yaml", before)]).stdout, live.stdout);
+
+    // A claim in a file is tried on the cluster, and the scheduler then does as was foretold.
+    let smaller = wanting("third", 1);
+    let foretold =
+        cluster.berth(&["explain", "--live", "-o", "json", &scratch.write("third.json", smaller.to_string())]);
+    assert_eq!(foretold.exits(0).json()["claims"][0]["fits"][0]["nodes"], json!(["big"]));
+    cluster.apply(&list([smaller, pod("third")]));
+    wait_until("the third pod to be bound", || cluster.get(&["pod", "third"])["spec"]["nodeName"] == "big");
+
+    cluster.berth(&["discover", "--live"]).exits(0).prints("81559Mi").prints("23034Mi");
+}
+
+#[test]
+fn a_user_who_may_not_list_is_told_what_is_missing() {
+    let cluster = Cluster::start();
+    let mut config: serde_json::Value =
+        serde_json::from_str(&cluster.kubectl(&["config", "view", "-o", "json"])).unwrap();
+    config["users"][0]["user"]["token"] = cluster.kubectl(&["create", "token", "default"]).trim().into();
+    let scratch = Scratch::new();
+    let mut berth = crate::support::command();
+    berth.args(["explain", "--live"]).env("KUBECONFIG", scratch.write("kubeconfig", config.to_string()));
+    crate::support::run(&mut berth, "").exits(2).reports("cannot list").reports("is forbidden");
+}
