@@ -55,7 +55,11 @@ fn a_kubectl_dump_shows_the_nearest_miss_and_who_holds_the_devices() {
         .prints("ResourceClaim ml/finetune: allocated already on h200-1 (3 devices for `gpu`)")
         .prints("8 devices: memory is 143771Mi, 613Mi short of 141Gi")
         .prints("request `gpu` needs 8, 5 free, 3 held by claim `ml/finetune`")
-        .prints("misses l4-1, l4-2");
+        .prints("not on 2 nodes (l4-1, l4-2), on each:");
+    let serve = berth(&["explain", EXAMPLE, "--claim", "serve", "-o", "json"]).exits(1).json();
+    let nearest_first: Vec<_> =
+        serve["claims"][0]["misses"].as_array().unwrap().iter().map(|it| &it["nodes"][0]).collect();
+    assert_eq!(nearest_first, ["h200-1", "h100-1", "l4-1"]);
     berth(&["explain", EXAMPLE, "--claim", "ml/notebook"]).exits(0);
     berth(&["explain", EXAMPLE, "--claim", "other/notebook"]).exits(2).reports("no claim `other/notebook`");
 }

@@ -67,6 +67,8 @@ pub struct Miss {
     pub span: Range<usize>,
     /// How many of the selector's clauses are true. The device with the most is the nearest.
     pub passed: usize,
+    /// Of two amounts that the clause compares, the smaller in millionths of the larger. Otherwise 0.
+    pub closeness: u32,
     /// The value seen and how far off it is: "memory is 143771Mi, 613Mi short of 141Gi".
     pub reason: String,
     /// A change to the selector that would match.

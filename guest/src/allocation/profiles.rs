@@ -7,7 +7,7 @@ use std::rc::Rc;
 use berth_cel::{Explanation, Key, RuntimeError, Selector};
 
 use super::Detail;
-use super::fleet::Fleet;
+use super::fleet::{Fleet, Partition};
 
 /// The cost that one claim's selectors may run up, in Kubernetes' units. One evaluation may cost 1,000,000.
 const BUDGET: u64 = 10_000_000;
@@ -28,7 +28,8 @@ pub(crate) enum Judgement {
 /// Devices that are in the same condition, get the same judgements, and differ in nothing that is worth reporting.
 pub(crate) struct Profile {
     pub first: usize,
-    last: usize,
+    /// The first and the last device that differ from it only in their condition, whose words it shares.
+    examples: (usize, usize),
     /// One for each list of selectors.
     pub judgements: Vec<Judgement>,
 }
@@ -53,7 +54,8 @@ impl Profiles {
         let keys: BTreeSet<_> = lists.iter().flatten().flat_map(|one| keys_read(fleet, one)).chain(keys).collect();
         let columns = keys.iter().filter_map(|&key| fleet.columns.by_key.get(key));
         let (identities, traits): (Vec<_>, Vec<_>) = columns.partition(|column| column.is_identity);
-        let coarse = fleet.by_condition.clone().split(traits);
+        let alike = fleet.by_driver.clone().split(traits);
+        let coarse = alike.clone().split([&fleet.conditions]);
         let fine = coarse.clone().split(identities);
 
         let mut samples = Vec::new();
@@ -77,13 +79,14 @@ impl Profiles {
         let profile = |(sample, &device): (usize, &usize)| {
             let judgements: Vec<_> = judged.iter().map(|list| list[sample]).collect();
             let number = *numbers.entry((coarse.group(device), judgements)).or_insert_with_key(|(_, judgements)| {
-                all.push(Profile { first: device, last: device, judgements: judgements.clone() });
+                all.push(Profile { first: device, examples: (device, device), judgements: judgements.clone() });
                 all.len() - 1
             });
-            all[number].last = device;
+            all[number].examples.1 = device;
             number as u32
         };
         let of_sample: Vec<_> = samples.iter().enumerate().map(profile).collect();
+        share_examples(&mut all, &alike);
         of_device.iter_mut().for_each(|number| *number = of_sample[*number as usize]);
         Ok(Self { all, of_device, budget_for_words: Cell::new(BUDGET / 4) })
     }
@@ -98,22 +101,22 @@ pub(crate) struct Failure {
     pub detail: Detail,
     /// Whether the detail is true of only some of the profile's devices.
     pub is_example: bool,
-    /// How many of the selector's clauses are true.
-    pub passed: usize,
+    /// How many of the selector's clauses are true, and how close the false one came.
+    pub nearness: (usize, u32),
 }
 
 impl Profiles {
     /// Why the profile of `device` fails `selector`.
     pub fn failure(&self, fleet: &Fleet, device: usize, selector: &Selector) -> Failure {
-        let &Profile { first, last, .. } = self.of(device);
+        let (first, last) = self.of(device).examples;
         let explanation = self.explain(fleet, first, selector);
         let is_example = last != first && self.explain(fleet, last, selector) != explanation;
-        let (clause, message, help, passed) = match explanation {
-            Some(Explanation::Miss(miss)) => (Some(miss.clause), miss.reason, miss.help, miss.passed),
-            Some(Explanation::Error(error)) => (None, error.message, error.help, 0),
-            _ => (None, UNEXPLAINED.into(), None, 0),
+        let (clause, message, help, nearness) = match explanation {
+            Some(Explanation::Miss(miss)) => (Some(miss.clause), miss.reason, miss.help, (miss.passed, miss.closeness)),
+            Some(Explanation::Error(error)) => (None, error.message, error.help, (0, 0)),
+            _ => (None, UNEXPLAINED.into(), None, (0, 0)),
         };
-        Failure { detail: Detail { clause, message, help }, is_example, passed }
+        Failure { detail: Detail { clause, message, help }, is_example, nearness }
     }
 
     /// Words take several more evaluations, so they have a budget too. None once that is spent.
@@ -124,6 +127,16 @@ impl Profiles {
             selector.explain(&device)
         })
     }
+}
+
+fn share_examples(profiles: &mut [Profile], alike: &Partition) {
+    let kin = |profile: &Profile| (alike.group(profile.first), profile.judgements.clone());
+    let mut examples = BTreeMap::new();
+    for profile in &*profiles {
+        let (_, last) = examples.entry(kin(profile)).or_insert(profile.examples);
+        *last = profile.examples.1.max(*last);
+    }
+    profiles.iter_mut().for_each(|profile| profile.examples = examples[&kin(profile)]);
 }
 
 fn keys_read<'a>(fleet: &'a Fleet, selector: &'a Selector) -> impl Iterator<Item = &'a Key> {

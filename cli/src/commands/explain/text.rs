@@ -56,7 +56,7 @@ fn open_claim(claim: &Judged, nodes: &[Node]) -> String {
         text += &format!("  {}: {}\n", printable(&error.path), printable(&error.message));
     }
     for fit in fits {
-        text += &format!("  {GOOD}fits{GOOD:#} {}\n    {}\n", node_group(&fit.nodes, nodes), choices(&fit.choices));
+        text += &format!("  {GOOD}fits on {}:{GOOD:#}\n    {}\n", node_group(&fit.nodes, nodes), choices(&fit.choices));
     }
     misses.iter().take(MOST_GROUPS).for_each(|miss| write_miss(&mut text, miss, nodes));
     let hidden: usize = misses.iter().skip(MOST_GROUPS).map(|miss| miss.nodes.len()).sum();
@@ -67,7 +67,7 @@ fn open_claim(claim: &Judged, nodes: &[Node]) -> String {
 }
 
 fn write_miss(text: &mut String, miss: &Miss, nodes: &[Node]) {
-    *text += &format!("  {BAD}misses{BAD:#} {}\n", node_group(&miss.nodes, nodes));
+    *text += &format!("  {BOLD}not on {}:{BOLD:#}\n", node_group(&miss.nodes, nodes));
     for reason in &miss.reasons {
         *text += &format!("    {}\n", printable(&reason.summary));
         let mut previous = None;
@@ -110,8 +110,8 @@ fn choices(choices: &[Choice]) -> String {
 
 fn node_group(positions: &[u32], nodes: &[Node]) -> String {
     match positions.len() {
-        1..=MOST_NAMES => node_names(positions, nodes),
-        count => format!("{count} nodes: {}", node_names(positions, nodes)),
+        1 => node_names(positions, nodes),
+        count => format!("{count} nodes ({}), on each", node_names(positions, nodes)),
     }
 }
 

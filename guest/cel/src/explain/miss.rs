@@ -17,7 +17,7 @@ use crate::{Device, Miss};
 const MOST_PARTS: usize = 3;
 
 pub(crate) fn find_miss(root: &Node, slots: usize, source: &str, device: &Device) -> Miss {
-    let mut judge = Judge { run: Run::new(device, slots), source, device };
+    let mut judge = Judge { run: Run::new(device, slots), source, device, closeness: 0 };
     let mut clauses = Vec::new();
     judge.split(root, &mut clauses);
     let results: Vec<_> = clauses.iter().map(|clause| judge.truth(clause)).collect();
@@ -26,7 +26,7 @@ pub(crate) fn find_miss(root: &Node, slots: usize, source: &str, device: &Device
     let Reason { text, help } = judge.reason(failed, true);
     let passed = results.iter().filter(|truth| **truth == Some(true)).count();
     let clause = source.get(failed.span.clone()).unwrap_or(source).lines().map(str::trim).collect::<Vec<_>>().join(" ");
-    Miss { clause, span: failed.span.clone(), passed, reason: text, help }
+    Miss { clause, span: failed.span.clone(), passed, closeness: judge.closeness, reason: text, help }
 }
 
 struct Reason {
@@ -79,6 +79,8 @@ struct Judge<'n> {
     run: Run<'n>,
     source: &'n str,
     device: &'n Device,
+    /// The best so far among the comparisons that were put into words.
+    closeness: u32,
 }
 
 impl<'n> Judge<'n> {
@@ -177,6 +179,7 @@ impl<'n> Judge<'n> {
     fn shortfall(&mut self, comparison: &Comparison<'n>) -> Option<Reason> {
         let (seen, bound) = (self.run.eval(comparison.subject).ok()?, self.run.eval(comparison.bound).ok()?);
         let name = self.name(comparison.subject);
+        self.closeness = self.closeness.max(closeness(&seen, &bound));
         let order = match (&seen, &bound) {
             (Value::Amount(seen, _), Value::Amount(bound, _)) => Some(seen.cmp(bound)),
             (Value::Semver(seen), Value::Semver(bound)) => Some(seen.precedence(bound)),
@@ -250,6 +253,12 @@ impl<'n> Judge<'n> {
             _ => format!("`{}`", quote(self.source, &node.span)),
         }
     }
+}
+
+fn closeness(seen: &Value, bound: &Value) -> u32 {
+    let (Value::Amount(seen, _), Value::Amount(bound, _)) = (seen, bound) else { return 0 };
+    let (seen, bound) = (seen.as_float(), bound.as_float());
+    (seen.min(bound) / seen.max(bound) * 1e6) as u32
 }
 
 /// The exact distance between two amounts.

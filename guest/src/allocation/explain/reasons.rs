@@ -12,11 +12,14 @@ use crate::dra::Taint;
 /// The most lines of detail in one reason, and the most names in one line.
 const MOST_SHOWN: usize = 4;
 
+/// How far a device came: the selectors that it passed, and how near it came to passing the next.
+type Passed = (usize, (usize, u32));
+
 /// A reason without the names of the claims in the way, so that nodes which differ only in those have equal ones.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Draft {
-    /// Higher for a nearer miss: the devices that match, then the free ones, then the selectors and clauses passed.
-    pub nearness: (usize, usize, (usize, usize)),
+    /// Higher for a nearer miss: the devices that match, then the free ones, then the nearest of the others.
+    pub nearness: (usize, usize, Passed),
     summary: String,
     pub lines: Vec<Line>,
 }
@@ -116,7 +119,7 @@ impl<'a> Trial<'a> {
         if !held.is_empty() {
             summary += &format!(", with {} more held", held.len());
         }
-        let nearness = (*have as usize + held.len(), *have as usize, (0, 0));
+        let nearness = (*have as usize + held.len(), *have as usize, Passed::default());
         (Draft { nearness, summary, lines }, held)
     }
 
@@ -139,21 +142,21 @@ impl<'a> Trial<'a> {
     }
 
     /// What keeps the site's devices of the right class from serving, nearest first, and how near the nearest came.
-    fn obstacles(&self, site: &Site, option: &Candidate<'a>) -> (Vec<Line>, (usize, usize)) {
-        let all = (option.selectors.len(), 0);
+    fn obstacles(&self, site: &Site, option: &Candidate<'a>) -> (Vec<Line>, Passed) {
+        let all = (option.selectors.len(), (0, 0));
         let mut found: BTreeMap<_, BTreeMap<Line, (u64, bool)>> = BTreeMap::new();
         for &device in &site.devices {
             let (passed, line, is_example) = match self.standing(option, device) {
                 Standing::Tainted(taint) => (all, untolerated(taint), false),
                 Standing::TooSmall(reason) => (all, reason.clone().into(), false),
                 Standing::Error(selector) => {
-                    ((*selector, 0), String::from("the selector raises an error").into(), false)
+                    ((*selector, (0, 0)), String::from("the selector raises an error").into(), false)
                 }
                 Standing::Miss(selector, failure) => {
                     let explain = || self.profiles.failure(self.fleet, device, &option.selectors[*selector]).into();
                     let failure = failure.get_or_init(explain);
                     let Detail { clause, message, help } = failure.detail.clone();
-                    ((*selector, failure.passed), Line { clause, message, help }, failure.is_example)
+                    ((*selector, failure.nearness), Line { clause, message, help }, failure.is_example)
                 }
                 _ => continue,
             };

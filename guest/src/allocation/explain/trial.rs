@@ -10,7 +10,7 @@ use crate::allocation::Fleet;
 use crate::allocation::claim::{Admitted, Alternative, tolerates};
 use crate::allocation::fleet::Flaw;
 use crate::allocation::profiles::{Failure, Judgement, Profile, Profiles, TooCostly};
-use crate::allocation::solver::{Amount, Ask, Constraint, Count, Fit, Kind, Problem};
+use crate::allocation::solver::{Amount, Ask, Constraint, Count, Fit, Kind, Problem, numbered};
 use crate::dra::Taint;
 
 pub(super) struct Trial<'a> {
@@ -188,14 +188,4 @@ fn standing<'a>(
         (_, Some(taint)) => Standing::Tainted(taint),
         (Ok(amounts), None) => Standing::Free(if device.shared { amounts } else { Vec::new() }),
     }
-}
-
-/// Numbers values in the order that they first appear.
-fn numbered<T: Ord>(values: impl Iterator<Item = Option<T>>) -> Vec<Option<u32>> {
-    let mut numbers = BTreeMap::new();
-    let number = |value: Option<T>| {
-        let next = numbers.len() as u32;
-        Some(*numbers.entry(value?).or_insert(next))
-    };
-    values.map(number).collect()
 }

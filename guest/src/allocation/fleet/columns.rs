@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use berth_cel::{Attribute, Key};
 
 use super::Fleet;
+use crate::allocation::solver::numbered;
 
 /// With more values than these, a property names devices rather than describes them.
 const MOST_WORDS: usize = 16;
@@ -57,6 +58,14 @@ impl Columns {
 }
 
 impl Column {
+    /// A column of something other than a property, given each device's value if it has one.
+    pub(super) fn by<T: Ord>(values: impl Iterator<Item = Option<T>>) -> Self {
+        let cells = numbered(values).into_iter().zip(0..).filter_map(|(value, device)| Some((value?, device)));
+        let mut cells: Vec<_> = cells.collect();
+        cells.sort_unstable();
+        Self { cells, is_identity: false }
+    }
+
     fn finish(&mut self, fleet: &Fleet) {
         self.cells.sort_by_key(|&(property, _)| property);
         let is_word = |&(property, _): &(u32, u32)| {
@@ -81,12 +90,8 @@ impl Column {
 impl Partition {
     /// Puts devices with equal traits together.
     pub(super) fn by<T: Ord>(traits: impl Iterator<Item = T>) -> Self {
-        let mut numbers = BTreeMap::new();
-        let number = |traits| {
-            let next = numbers.len() as u32;
-            *numbers.entry(traits).or_insert(next)
-        };
-        Self { groups: traits.map(number).collect(), bound: numbers.len() }
+        let groups: Vec<_> = numbered(traits.map(Some)).into_iter().flatten().collect();
+        Self { bound: groups.iter().max().map_or(0, |&last| last as usize + 1), groups }
     }
 
     pub fn group(&self, device: usize) -> usize {

@@ -10,7 +10,7 @@ use std::rc::Rc;
 
 use berth_cel::{self as cel, Selector};
 
-pub(crate) use self::columns::{Columns, Partition};
+pub(crate) use self::columns::{Column, Columns, Partition};
 pub(crate) use self::holdings::Holder;
 use super::admission::admit_selectors;
 use super::device::{Capacity, Property};
@@ -33,8 +33,8 @@ pub struct Fleet {
     pub(crate) holders: Vec<Holder>,
     /// Devices by all that a selector can see besides properties.
     pub(crate) by_driver: Partition,
-    /// Devices by all that an allocation depends on besides properties.
-    pub(crate) by_condition: Partition,
+    /// The devices that are held, tainted, shared or flawed, by what an allocation sees of that.
+    pub(crate) conditions: Column,
     pub(crate) findings: Vec<Finding>,
 }
 
@@ -108,7 +108,7 @@ impl Fleet {
             columns: Columns::default(),
             holders: Vec::new(),
             by_driver: Partition::default(),
-            by_condition: Partition::default(),
+            conditions: Column::default(),
             findings: Vec::new(),
         };
         slices.iter_mut().for_each(|slice| fleet.add_devices(slice));
@@ -116,7 +116,7 @@ impl Fleet {
         fleet.hand_out(holders)?;
         fleet.columns = Columns::new(&fleet);
         fleet.by_driver = Partition::by(fleet.devices.iter().map(|device| (fleet.driver(device), device.shared)));
-        fleet.by_condition = Partition::by(fleet.devices.iter().map(|device| fleet.condition(device)));
+        fleet.conditions = Column::by(fleet.devices.iter().map(|device| fleet.condition(device)));
         Ok(fleet)
     }
 
@@ -148,12 +148,15 @@ impl Fleet {
         });
     }
 
-    fn condition<'a>(&'a self, device: &'a Device) -> impl Ord + 'a {
+    fn condition<'a>(&'a self, device: &'a Device) -> Option<impl Ord + 'a> {
+        if device.holder.is_none() && device.taints.is_empty() && !device.shared && device.flaw.is_none() {
+            return None;
+        }
         let taints: Vec<_> = device.taints.iter().map(|taint| (&taint.key, &taint.value, &taint.effect)).collect();
         let is_capacity = |&&property: &&u32| self.properties[property as usize].capacity.is_some();
         let shares =
             device.shared.then(|| (device.properties.iter().filter(is_capacity).collect::<Vec<_>>(), &device.consumed));
-        (device.holder.is_some(), self.driver(device), taints, shares, &device.flaw)
+        Some((device.holder.is_some(), taints, shares, &device.flaw))
     }
 
     pub(crate) fn driver(&self, device: &Device) -> &Rc<str> {

@@ -11,6 +11,8 @@ mod state;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeMap;
+
 use search::Search;
 
 /// The most devices that Kubernetes allocates to one claim.
@@ -189,4 +191,14 @@ impl Fit {
     fn matches(&self) -> bool {
         matches!(self, Self::Yes(_) | Self::Barred)
     }
+}
+
+/// Numbers values in the order that they first appear, as [`Constraint::values`] wants them.
+pub(crate) fn numbered<T: Ord>(values: impl Iterator<Item = Option<T>>) -> Vec<Option<u32>> {
+    let mut numbers = BTreeMap::new();
+    let number = |value: Option<T>| {
+        let next = numbers.len() as u32;
+        Some(*numbers.entry(value?).or_insert(next))
+    };
+    values.map(number).collect()
 }
