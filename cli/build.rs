@@ -1,4 +1,4 @@
-//! Builds the standard policy from source, for the binary to embed.
+//! Builds the standard policy from source, and lists the library's files, for the binary to embed.
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -7,8 +7,8 @@ use std::{env, fs};
 #[path = "src/component.rs"]
 mod component;
 
-const SOURCES: [&str; 7] =
-    ["Cargo.lock", "guest/build.rs", "guest/cel/src", "guest/src", "policies/standard/src", "wit", "Cargo.toml"];
+/// What a policy is built from. `berth policy new` hands it out, since the library is not published.
+const LIBRARY: [&str; 5] = ["Cargo.lock", "Cargo.toml", "LICENSE", "guest", "wit"];
 
 fn main() -> ExitCode {
     match embed() {
@@ -21,7 +21,7 @@ fn main() -> ExitCode {
 }
 
 fn embed() -> Result<(), Box<dyn std::error::Error>> {
-    for source in SOURCES {
+    for source in LIBRARY.into_iter().chain(["policies/standard"]) {
         println!("cargo::rerun-if-changed=../{source}");
     }
     println!("cargo::rerun-if-env-changed={}", component::RUSTC_VARIABLE);
@@ -33,6 +33,8 @@ fn embed() -> Result<(), Box<dyn std::error::Error>> {
     let target_folder = out.join("policies");
     println!("cargo::rustc-env=BERTH_POLICY_TARGET_DIR={}", target_folder.display());
 
+    fs::write(out.join("library.rs"), library_files()?)?;
+
     // Clippy makes no binary, so it has no use for a policy.
     let policy = if env::var_os("CLIPPY_ARGS").is_some() {
         Vec::new()
@@ -41,4 +43,25 @@ fn embed() -> Result<(), Box<dyn std::error::Error>> {
         component::build(Path::new("../policies/standard"), &flags)?
     };
     Ok(fs::write(out.join("standard.wasm"), policy)?)
+}
+
+/// An array of each file's path and contents, as Rust source.
+fn library_files() -> std::io::Result<String> {
+    let root = fs::canonicalize("..")?;
+    let (mut pending, mut entries) = (Vec::from(LIBRARY.map(PathBuf::from)), Vec::new());
+    while let Some(path) = pending.pop() {
+        let whole = root.join(&path);
+        if whole.is_dir() {
+            for entry in fs::read_dir(whole)? {
+                pending.push(path.join(entry?.file_name()));
+            }
+        } else if path
+            .extension()
+            .is_none_or(|extension| ["lock", "rs", "toml", "wit"].iter().any(|known| extension == *known))
+        {
+            entries.push(format!("({path:?}, include_bytes!({whole:?})),\n"));
+        }
+    }
+    entries.sort();
+    Ok(format!("[{}]", entries.concat()))
 }

@@ -3,20 +3,16 @@
 use std::cell::OnceCell;
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::time::Duration;
 
-use anyhow::Context as _;
 use berth_engine::types::Finding;
-use berth_engine::{Compiler, LoadError, Policy};
+use berth_engine::{LoadError, Policy};
 use berth_host_core::input::Input;
-use berth_host_core::policy::{Decider, Decision, Failure};
+use berth_host_core::policy::{Decider, Decision, Failure, Spec, Untrusted};
 use berth_host_core::report::Problem;
-use indicatif::{ProgressBar, ProgressFinish};
 use serde::Serialize;
 
-use crate::{component, diagnostics};
-
-const STANDARD_POLICY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/standard.wasm"));
+use crate::diagnostics;
+use crate::loading::{PolicyArgs, loader};
 
 /// How a command ends, as its exit code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,25 +29,15 @@ impl Outcome {
     }
 }
 
-#[derive(clap::Args)]
-pub struct PolicyArgs {
-    /// The policy
-    #[arg(long, global = true, env = "BERTH_POLICY", value_name = "SOURCE")]
-    policy: Option<PathBuf>,
-    /// The policy's settings
-    #[arg(long, global = true, env = "BERTH_POLICY_SETTINGS", value_name = "SETTINGS", default_value = "{}")]
-    policy_settings: String,
-}
-
 pub struct Context {
-    args: PolicyArgs,
+    pub policy: PolicyArgs,
     input: OnceCell<Input>,
     decider: OnceCell<Decider>,
 }
 
 impl Context {
-    pub fn new(args: PolicyArgs) -> Self {
-        Self { args, input: OnceCell::new(), decider: OnceCell::new() }
+    pub fn new(policy: PolicyArgs) -> Self {
+        Self { policy, input: OnceCell::new(), decider: OnceCell::new() }
     }
 
     /// Reads the command's `FILES`. From then on, findings about their objects are shown with a file and a line.
@@ -64,14 +50,17 @@ impl Context {
         if let Some(decider) = self.decider.get() {
             return Ok(decider);
         }
-        let bytes = match &self.args.policy {
-            Some(path) => std::fs::read(path).with_context(|| format!("cannot read `{}`", path.display()))?,
-            None => STANDARD_POLICY.into(),
-        };
-        let compiler = Compiler::new(component::cache_folder().map(|cache| cache.join("compiled")).as_deref())?;
-        let policy = Policy::new(compiler.load(&bytes, compile_progress)?, &self.args.policy_settings);
-        self.report(policy.validate().map_err(Failure::from)?);
-        Ok(self.decider.get_or_init(|| Decider::new(policy)))
+        let policy = self.load(&self.policy.spec()?)?;
+        let decider = Decider::new(self.policy.journal()?);
+        decider.swap(policy);
+        Ok(self.decider.get_or_init(|| decider))
+    }
+
+    /// Loads a policy, and shows what it remarks on its settings.
+    pub fn load(&self, spec: &Spec) -> anyhow::Result<Policy> {
+        let candidate = loader()?.load(spec, None)?;
+        self.report(candidate.warnings);
+        Ok(candidate.policy)
     }
 
     /// The policy's checked answer.
@@ -118,15 +107,8 @@ impl Context {
             }
             _ => self.report([Finding::error("", format!("{error:#}"))]),
         }
-        let policy_fault = failure.is_some_and(Failure::is_policy_fault) || error.is::<LoadError>();
+        let policy_fault =
+            failure.is_some_and(Failure::is_policy_fault) || error.is::<LoadError>() || error.is::<Untrusted>();
         if policy_fault { Outcome::PolicyFault } else { Outcome::BadInput }
     }
-}
-
-/// A spinner, on a terminal only, that clears itself when dropped.
-fn compile_progress() -> ProgressBar {
-    let spinner = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
-    spinner.set_message("compiling the policy; later runs use the cached code");
-    spinner.enable_steady_tick(Duration::from_millis(100));
-    spinner
 }

@@ -1,12 +1,14 @@
 //! The flags and the start-up that the controller and the Slurm daemon share.
 
 use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::time::Duration;
 
-use berth_host_core::policy::Decider;
+use berth_host_core::policy::{Decider, Rollout, Source, Store, Supervisor, Wishes};
 use berth_host_core::service::{Options, Service};
 
 use crate::context::{Context, Outcome};
+use crate::loading::loader;
 
 #[derive(clap::Args)]
 pub struct DaemonArgs {
@@ -19,6 +21,24 @@ pub struct DaemonArgs {
     /// How long a change waits for others to join it
     #[arg(long, env = "BERTH_BATCH_DELAY", value_name = "TIME", default_value = "2s", value_parser = humantime::parse_duration)]
     batch_delay: Duration,
+    /// Keeps the last good policy here, so that a restart serves it whatever has become of its source
+    #[arg(long, env = "BERTH_STATE_DIR", value_name = "FOLDER", help_heading = "Policy")]
+    state_dir: Option<PathBuf>,
+    /// How often to ask a registry what a tag points to
+    #[arg(long, env = "BERTH_POLICY_POLL", value_name = "TIME", default_value = "1m", value_parser = humantime::parse_duration, help_heading = "Policy")]
+    policy_poll: Duration,
+    /// A policy to run beside the active one; its differences are reported and never applied
+    #[arg(long, env = "BERTH_SHADOW_POLICY", value_name = "SOURCE", help_heading = "Policy")]
+    shadow_policy: Option<Source>,
+    /// The shadow policy's settings [default: none]
+    #[arg(
+        long,
+        env = "BERTH_SHADOW_SETTINGS",
+        value_name = "SETTINGS",
+        requires = "shadow_policy",
+        help_heading = "Policy"
+    )]
+    shadow_settings: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -28,18 +48,36 @@ enum LogFormat {
 }
 
 impl DaemonArgs {
-    /// Starts the service and its policy, and runs `work` with them.
+    /// Starts the policy that the flags name, and runs `work` while it is watched for changes.
     pub fn run(
         &self,
         context: &Context,
+        dry_run: bool,
         work: impl AsyncFnOnce(Service, Decider) -> anyhow::Result<Outcome>,
     ) -> anyhow::Result<Outcome> {
         block_on(async {
-            let json_logs = self.log_format == LogFormat::Json;
-            let service =
-                Service::start(Options { listen: self.listen, json_logs, batch_delay: self.batch_delay }).await?;
-            work(service, context.decider()?.clone()).await
+            let (service, mut rollout, wishes) = self.prepare(context, dry_run).await?;
+            rollout.start(&wishes)?;
+            let supervisor = Supervisor::spawn(rollout, Some(wishes), &service)?;
+            let outcome = work(service.clone(), supervisor.decider().clone()).await;
+            if !service.shutdown().is_cancelled() {
+                supervisor.finish();
+            }
+            outcome
         })
+    }
+
+    /// The service, a rollout that has not started, and what the flags wish of it.
+    pub async fn prepare(&self, context: &Context, dry_run: bool) -> anyhow::Result<(Service, Rollout, Wishes)> {
+        let json_logs = self.log_format == LogFormat::Json;
+        let service = Service::start(Options { listen: self.listen, json_logs, batch_delay: self.batch_delay }).await?;
+        let shadow =
+            self.shadow_policy.as_ref().map(|source| context.policy.other(source, self.shadow_settings.as_deref()));
+        let wishes =
+            Wishes { enforced: Some(context.policy.spec()?), shadow: shadow.transpose()?, ..Wishes::default() };
+        let store = self.state_dir.as_deref().map(|folder| Store::new(folder, dry_run));
+        let decider = Decider::new(if dry_run { None } else { context.policy.journal()? });
+        Ok((service, Rollout::new(loader()?, decider, store, self.policy_poll), wishes))
     }
 }
 

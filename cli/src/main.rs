@@ -1,18 +1,19 @@
 //! The `berth` command: arguments, reading files and printing.
 
 mod commands;
-#[expect(dead_code, reason = "`berth policy build` is on its way")]
 mod component;
 mod context;
 mod daemon;
 mod diagnostics;
+mod loading;
 
 use std::process::ExitCode;
 
 use clap::Parser;
 
 use crate::commands::Command;
-use crate::context::{Context, PolicyArgs};
+use crate::context::Context;
+use crate::loading::PolicyArgs;
 
 /// Decides where GPU work and GPU nodes belong, under Kubernetes and Slurm, with one sandboxed WebAssembly policy.
 #[derive(Parser)]

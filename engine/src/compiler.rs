@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use wasmtime::component::types::ComponentItem;
@@ -85,11 +86,17 @@ pub enum LoadError {
 pub struct Module {
     pub(crate) linked: InstancePre<Meter>,
     digest: Digest,
+    bytes: Arc<[u8]>,
 }
 
 impl Module {
     pub fn digest(&self) -> &Digest {
         &self.digest
+    }
+
+    /// The component itself, for keeping a copy.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
     }
 
     /// The `berth:policy` interfaces that it exports, each with its version.
@@ -131,7 +138,7 @@ impl Compiler {
         let component = component.map_err(invalid)?;
         check_contract(&component)?;
         let linked = Linker::new(&self.engine).instantiate_pre(&component).map_err(invalid)?;
-        Ok(Module { linked, digest })
+        Ok(Module { linked, digest, bytes: bytes.into() })
     }
 }
 

@@ -40,6 +40,14 @@ impl Policy {
         self.module.digest()
     }
 
+    /// Names the module and its settings together. Without settings it is the module's digest.
+    pub fn revision(&self) -> Digest {
+        match &*self.settings {
+            "{}" => self.digest().clone(),
+            settings => Digest::of(format!("{}\n{settings}", self.digest()).as_bytes()),
+        }
+    }
+
     pub fn settings(&self) -> &str {
         &self.settings
     }

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Debug;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
-use berth_host_core::service::{Backoff, Wake, locked};
+use berth_host_core::service::{Backoff, Loading, Wake, locked};
 use futures::StreamExt;
 use kube::runtime::watcher::{self, Event};
 use kube::{Api, Resource, ResourceExt};
@@ -34,6 +35,7 @@ struct Shared<K, T> {
     objects: Mutex<Option<BTreeMap<Key, Entry<T>>>>,
     project: Box<dyn Fn(K) -> Option<T> + Send + Sync>,
     wake: Wake,
+    unserved: AtomicBool,
 }
 
 struct Entry<T> {
@@ -56,14 +58,24 @@ where
         wake: &Wake,
         project: impl Fn(K) -> Option<T> + Send + Sync + 'static,
     ) -> Self {
-        let shared = Arc::new(Shared { objects: Mutex::new(None), project: Box::new(project), wake: wake.clone() });
-        let watch = tokio::spawn(shared.clone().follow(api, config.page_size(PAGE_SIZE)));
+        let shared = Arc::new(Shared {
+            objects: Mutex::new(None),
+            project: Box::new(project),
+            wake: wake.clone(),
+            unserved: false.into(),
+        });
+        let watch = tokio::spawn(shared.clone().follow(api, config.page_size(PAGE_SIZE), wake.loading()));
         Self { shared, watch }
     }
 
     /// Every object in order of key, or None before the first list is complete.
     pub fn snapshot(&self) -> Option<Vec<Arc<T>>> {
         Some(locked(&self.shared.objects).as_ref()?.values().filter_map(|entry| entry.value.clone()).collect())
+    }
+
+    /// Whether the API server has said that it does not serve this kind.
+    pub fn is_unserved(&self) -> bool {
+        self.shared.unserved.load(Ordering::Relaxed)
     }
 
     /// Takes in what a write returned, so that the next pass sees it even if the watch is behind.
@@ -77,7 +89,8 @@ where
     K: Resource + Clone + DeserializeOwned + Debug + Send + 'static,
     T: PartialEq,
 {
-    async fn follow(self: Arc<Self>, api: Api<K>, config: watcher::Config) {
+    async fn follow(self: Arc<Self>, api: Api<K>, config: watcher::Config, loading: Loading) {
+        let mut loading = Some(loading);
         let resource = api.resource_url().to_owned();
         let mut events = watcher::watcher(api, config).boxed();
         let (mut listing, mut backoff, mut failing) = (BTreeMap::new(), Backoff::default(), false);
@@ -92,11 +105,21 @@ where
                 Ok(Event::InitApply(object)) => drop(listing.insert(key(&object), self.entry(object))),
                 Ok(Event::InitDone) => {
                     *locked(&self.objects) = Some(std::mem::take(&mut listing));
+                    self.unserved.store(false, Ordering::Relaxed);
+                    loading = None;
                     self.wake.ring();
                 }
                 Ok(Event::Apply(object)) => self.update(object),
                 Ok(Event::Delete(object)) => self.remove(&object),
                 Err(error) => {
+                    // A kind that is not installed, or not ours to read, is nothing to wait for.
+                    if let watcher::Error::InitialListFailed(kube::Error::Api(status)) = &error
+                        && matches!(status.code, 403 | 404)
+                        && loading.take().is_some()
+                    {
+                        self.unserved.store(status.code == 404, Ordering::Relaxed);
+                        self.wake.ring();
+                    }
                     if !std::mem::replace(&mut failing, true) {
                         tracing::warn!(resource, %error, "cannot watch; retrying");
                     }

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
+use berth_host_core::policy::Supervisor;
 use berth_host_k8s::controller::{self, Options};
 
 use crate::context::{Context, Outcome};
-use crate::daemon::DaemonArgs;
+use crate::daemon::{DaemonArgs, block_on};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,8 +31,10 @@ fn lease_duration(text: &str) -> anyhow::Result<Duration> {
 
 pub fn run(args: Args, context: &Context) -> anyhow::Result<Outcome> {
     let options = Options { cluster: args.cluster, dry_run: args.dry_run, lease_duration: args.lease_duration };
-    args.daemon.run(context, async |service, decider| {
-        controller::run(service, decider, options).await?;
+    block_on(async {
+        let (service, rollout, by_flags) = args.daemon.prepare(context, args.dry_run).await?;
+        let supervisor = Supervisor::spawn(rollout, None, &service)?;
+        controller::run(service, supervisor, by_flags, options).await?;
         Ok(Outcome::Yes)
     })
 }

@@ -6,6 +6,7 @@ mod eval;
 mod explain;
 mod features;
 mod policy;
+mod replay;
 
 use crate::context::{Context, Outcome};
 
@@ -25,6 +26,8 @@ pub enum Command {
     Features(features::Args),
     /// Write, test, publish and compare policies
     Policy(policy::Args),
+    /// Make a journal's decisions again, and check that each answer is the same
+    Replay(replay::Args),
 }
 
 impl Command {
@@ -37,6 +40,7 @@ impl Command {
             Self::Controller(args) => controller::run(args, context),
             Self::Features(args) => features::run(args, context),
             Self::Policy(args) => policy::run(args, context),
+            Self::Replay(args) => replay::run(&args, context),
         }
     }
 }

@@ -4,6 +4,6 @@ use crate::support::{berth, policies};
 
 #[test]
 fn another_component_can_be_run() {
-    let standard = berth(&["policy"]).exits(0).stdout;
-    assert_ne!(berth(&["policy", "--policy", &policies::faulty()]).exits(0).stdout, standard);
+    let standard = berth(&["policy", "inspect"]).exits(0).stdout;
+    assert_ne!(berth(&["policy", "inspect", "--policy", &policies::faulty()]).exits(0).stdout, standard);
 }

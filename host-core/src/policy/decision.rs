@@ -1,5 +1,7 @@
 //! What a host knows about each kind of decision: how to check an answer, and how to compare two.
 
+use std::ops::Range;
+
 use berth_engine::types::Finding;
 use berth_engine::{Fault, Policy, Question};
 use serde::{Deserialize, Serialize};
@@ -13,6 +15,16 @@ pub trait Decision: Question {
 
     /// How `after` differs from `before`, in the user's terms. Both have passed [`Decision::check`].
     fn changes(&self, before: &Self::Answer, after: &Self::Answer) -> Vec<Change>;
+
+    /// How many of the question's objects have owners of their own, so that one must not cost the others their answer.
+    fn objects(&self) -> usize {
+        0
+    }
+
+    /// The question with some of those objects left out.
+    fn without(&self, _objects: Range<usize>) -> Option<Self> {
+        None
+    }
 }
 
 /// One difference between two policies' answers.

@@ -5,7 +5,7 @@ mod http;
 mod reconcile;
 mod wake;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::IsTerminal;
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -17,8 +17,10 @@ use tokio_util::sync::CancellationToken;
 use tracing_subscriber::EnvFilter;
 
 use self::reconcile::PassMetrics;
+pub(crate) use self::reconcile::Progress;
 pub use self::reconcile::{Backoff, Reconciler};
-pub use self::wake::{Subscribers, Wake};
+pub(crate) use self::wake::{FILE_POLL, Fingerprint, fingerprint};
+pub use self::wake::{Loading, Subscribers, Wake};
 
 /// How a daemon is run.
 #[derive(Clone, Debug)]
@@ -38,6 +40,7 @@ struct Shared {
     options: Options,
     registry: Mutex<Registry>,
     passes: PassMetrics,
+    progress: Mutex<BTreeMap<&'static str, Progress>>,
     not_ready: Mutex<BTreeSet<String>>,
     shutdown: CancellationToken,
 }
@@ -53,6 +56,7 @@ impl Service {
         let service = Self(Arc::new(Shared {
             passes: PassMetrics::register(&mut registry),
             registry: Mutex::new(registry),
+            progress: Mutex::default(),
             not_ready: Mutex::new([STARTING.into()].into()),
             shutdown: CancellationToken::new(),
             options,

@@ -8,7 +8,7 @@ use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use super::{Service, Wake};
+use super::{Service, Wake, locked};
 
 /// Changes that never pause are still acted on after this many batching delays.
 const LONGEST_BURST: u32 = 10;
@@ -49,6 +49,14 @@ impl Backoff {
     }
 }
 
+/// How far a reconciler has come with its whole input in view.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Progress {
+    Loading,
+    Tried,
+    Succeeded,
+}
+
 type Labels<const N: usize> = [(&'static str, &'static str); N];
 
 pub(super) struct PassMetrics {
@@ -72,13 +80,14 @@ impl Service {
     /// Runs a pass now and one after each burst of rings, until shutdown.
     pub async fn reconcile<R: Reconciler>(&self, mut reconciler: R, wake: &Wake) {
         let mut backoff = Backoff::default();
+        locked(&self.0.progress).insert(R::NAME, Progress::Loading);
         loop {
             let out_of_time = async {
                 self.shutdown().cancelled().await;
                 sleep(SHUTDOWN_GRACE).await;
             };
             let pause = tokio::select! {
-                pause = self.measured_pass(&mut reconciler, &mut backoff) => pause,
+                pause = self.measured_pass(&mut reconciler, wake, &mut backoff) => pause,
                 () = out_of_time => return,
             };
             if self.shutdown().run_until_cancelled(self.next_burst(wake, pause)).await.is_none() {
@@ -87,9 +96,19 @@ impl Service {
         }
     }
 
-    async fn measured_pass<R: Reconciler>(&self, reconciler: &mut R, backoff: &mut Backoff) -> Duration {
+    /// The progress of the slowest reconciler.
+    pub(crate) fn progress(&self) -> Progress {
+        locked(&self.0.progress).values().copied().min().unwrap_or(Progress::Loading)
+    }
+
+    async fn measured_pass<R: Reconciler>(&self, reconciler: &mut R, wake: &Wake, backoff: &mut Backoff) -> Duration {
         let (start, label) = (Instant::now(), ("reconciler", R::NAME));
+        let loaded = !wake.is_loading();
         let outcome = reconciler.pass().await;
+        if loaded && !wake.is_loading() {
+            let reached = if outcome.is_ok() { Progress::Succeeded } else { Progress::Tried };
+            locked(&self.0.progress).entry(R::NAME).and_modify(|progress| *progress = reached.max(*progress));
+        }
         self.0.passes.seconds.get_or_create(&[label]).observe(start.elapsed().as_secs_f64());
         self.0.passes.count.get_or_create(&[label, ("result", if outcome.is_ok() { "ok" } else { "error" })]).inc();
         match outcome {

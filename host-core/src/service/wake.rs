@@ -9,26 +9,45 @@ use tokio::sync::Notify;
 
 use super::locked;
 
-const FILE_POLL: Duration = Duration::from_millis(200);
+pub(crate) type Fingerprint = Option<(u64, u64, i64, i64)>;
+
+pub(crate) const FILE_POLL: Duration = Duration::from_millis(200);
 
 /// The doorbell of one loop. Any number of rings while the loop is busy count as one.
 #[derive(Clone, Debug, Default)]
-pub struct Wake(Arc<Notify>);
+pub struct Wake {
+    bell: Arc<Notify>,
+    loading: Arc<()>,
+}
+
+/// Held by an input of a loop until it is complete.
+#[derive(Debug)]
+pub struct Loading {
+    _count: Weak<()>,
+}
 
 impl Wake {
     pub fn ring(&self) {
-        self.0.notify_one();
+        self.bell.notify_one();
     }
 
     pub async fn rung(&self) {
-        self.0.notified().await;
+        self.bell.notified().await;
+    }
+
+    pub fn loading(&self) -> Loading {
+        Loading { _count: Arc::downgrade(&self.loading) }
+    }
+
+    pub(super) fn is_loading(&self) -> bool {
+        Arc::weak_count(&self.loading) > 0
     }
 
     /// Rings whenever the file at `path` is changed, replaced, made or removed, for as long as this bell exists.
     ///
     /// It polls. Inotify is silent on NFS, where Slurm's files often are, and about the target of a flipped symlink.
     pub fn watch_file(&self, path: impl Into<PathBuf>) {
-        let (bell, path) = (Arc::downgrade(&self.0), path.into());
+        let (bell, path) = (Arc::downgrade(&self.bell), path.into());
         let mut seen = fingerprint(&path);
         tokio::spawn(async move {
             loop {
@@ -43,7 +62,8 @@ impl Wake {
     }
 }
 
-fn fingerprint(path: &Path) -> Option<(u64, u64, i64, i64)> {
+/// Changes whenever the file that the path leads to does.
+pub(crate) fn fingerprint(path: &Path) -> Fingerprint {
     path.metadata().ok().map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
 }
 
@@ -53,7 +73,7 @@ pub struct Subscribers(Mutex<Vec<Weak<Notify>>>);
 
 impl Subscribers {
     pub fn add(&self, wake: &Wake) {
-        locked(&self.0).push(Arc::downgrade(&wake.0));
+        locked(&self.0).push(Arc::downgrade(&wake.bell));
     }
 
     pub fn ring(&self) {

@@ -2,15 +2,16 @@
 
 pub mod conditions;
 mod lease;
+pub mod policy_module;
 mod write;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use berth_host_core::policy::Decider;
+use berth_host_core::policy::{Decider, Supervisor, Wishes};
 use berth_host_core::service::Service;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
-use kube::Client;
+use kube::{Client, CustomResourceExt};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
@@ -36,19 +37,23 @@ pub(crate) struct Controller {
     pub decider: Decider,
     pub service: Service,
     pub options: Options,
+    supervisor: Supervisor,
+    /// The policy to run where no PolicyModule names one.
+    by_flags: Wishes,
     writes: Family<[(&'static str, &'static str); 1], Counter>,
 }
 
 /// The definitions of the custom resources that the controller reads.
 pub fn crds() -> Vec<CustomResourceDefinition> {
-    vec![]
+    vec![policy_module::PolicyModule::crd()]
 }
 
 /// Runs until the service shuts down.
-pub async fn run(service: Service, decider: Decider, options: Options) -> anyhow::Result<()> {
+pub async fn run(service: Service, supervisor: Supervisor, by_flags: Wishes, options: Options) -> anyhow::Result<()> {
     let leading: Gauge = service.metric("leader", "1 while this process holds the Lease");
     let writes = service.metric("kubernetes_writes", "Writes to the API server, by verb, apart from the Lease");
-    let controller = Arc::new(Controller { client: crate::connect().await?, decider, service, options, writes });
+    let (client, decider) = (crate::connect().await?, supervisor.decider().clone());
+    let controller = Arc::new(Controller { client, decider, service, options, supervisor, by_flags, writes });
     let service = &controller.service;
     if controller.options.dry_run {
         service.started();
@@ -64,6 +69,7 @@ pub async fn run(service: Service, decider: Decider, options: Options) -> anyhow
             () = lead(&controller) => break,
             () = election.hold() => tracing::warn!("lost the lease"),
         }
+        controller.supervisor.stand_by();
         leading.set(0);
     }
     election.resign().await;
@@ -72,5 +78,5 @@ pub async fn run(service: Service, decider: Decider, options: Options) -> anyhow
 
 /// Runs each reconciler until shutdown.
 async fn lead(controller: &Arc<Controller>) {
-    tokio::join!(controller.service.shutdown().cancelled());
+    tokio::join!(policy_module::run(controller));
 }

@@ -1,0 +1,97 @@
+//! `berth policy status`, `approve` and `rollback`: an operator's dealings with a running daemon.
+
+use std::path::PathBuf;
+
+use anyhow::{Context as _, ensure};
+use berth_engine::Digest;
+use berth_host_core::policy::{Offer, Orders, Status, Store, Version};
+use berth_host_core::report::printable;
+use berth_host_k8s::controller::policy_module::Operator;
+
+use crate::commands::explain::Format;
+use crate::context::Context;
+use crate::daemon::block_on;
+
+#[derive(clap::Args)]
+pub struct Target {
+    /// The daemon's state folder [default: the current cluster's PolicyModule]
+    #[arg(long, env = "BERTH_STATE_DIR", value_name = "FOLDER")]
+    state_dir: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct StatusArgs {
+    #[command(flatten)]
+    target: Target,
+    /// How to print the result
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    output: Format,
+}
+
+#[derive(clap::Args)]
+pub struct ApproveArgs {
+    /// The candidate's revision, from `berth policy status`; for a new module its digest will do
+    digest: Digest,
+    #[command(flatten)]
+    target: Target,
+}
+
+impl Target {
+    fn status(&self) -> anyhow::Result<Status> {
+        let Some(folder) = &self.state_dir else { return block_on(async { Ok(Operator::connect().await?.status) }) };
+        let status = Store::new(folder, true).status()?;
+        ensure!(status != Status::default(), "no daemon has kept its state in `{}`", folder.display());
+        Ok(status)
+    }
+
+    fn give(&self, orders: &Orders) -> anyhow::Result<()> {
+        match &self.state_dir {
+            Some(folder) => Store::new(folder, false).save_orders(orders),
+            None => block_on(async { Operator::connect().await?.give(orders).await }),
+        }
+    }
+}
+
+pub fn status(args: &StatusArgs, context: &Context) -> anyhow::Result<()> {
+    let status = args.target.status()?;
+    if let Format::Json = args.output {
+        return context.print_json(&status);
+    }
+    let shadow = status.shadow.map(|shadow| shadow.offer);
+    let sections = [
+        ("active", status.record.active.as_ref().map(version_lines)),
+        ("previous", status.record.previous.as_ref().map(version_lines)),
+        ("on offer", status.candidate.as_ref().map(offer_lines)),
+        ("shadow", shadow.as_ref().map(offer_lines)),
+    ];
+    for (title, lines) in sections {
+        for (index, line) in lines.iter().flatten().enumerate() {
+            context.print(&format!("{:10}{}\n", if index == 0 { title } else { "" }, printable(line)))?;
+        }
+    }
+    Ok(())
+}
+
+fn version_lines(version: &Version) -> Vec<String> {
+    let settings = (version.settings != "{}").then(|| format!("with {}", version.settings));
+    [version.digest.clone(), format!("from {}", version.source)].into_iter().chain(settings).collect()
+}
+
+fn offer_lines(offer: &Offer) -> Vec<String> {
+    let changes = offer.changes.iter().map(|change| format!("- {change}"));
+    offer.revision.iter().cloned().chain([format!("{:?}: {}", offer.state, offer.message)]).chain(changes).collect()
+}
+
+pub fn approve(args: ApproveArgs, context: &Context) -> anyhow::Result<()> {
+    args.target.status()?;
+    args.target.give(&Orders { approved: Some(args.digest.clone()), rolled_back: None })?;
+    Ok(context.print(&format!("approved {}; `berth policy status` shows the outcome\n", args.digest))?)
+}
+
+pub fn roll_back(target: &Target, context: &Context) -> anyhow::Result<()> {
+    let record = target.status()?.record;
+    let (active, previous) = record.active.zip(record.previous).context("there is no previous policy to return to")?;
+    target.give(&Orders { approved: None, rolled_back: Some(active.revision.parse().map_err(anyhow::Error::msg)?) })?;
+    let (from, to) = (printable(&active.revision), printable(&previous.revision));
+    Ok(context.print(&format!("rolling back from {from} to {to}; `berth policy status` shows the outcome\n"))?)
+}

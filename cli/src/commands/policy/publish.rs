@@ -1,0 +1,79 @@
+//! `berth policy push`, `pull` and `inspect`.
+
+use std::path::PathBuf;
+
+use anyhow::Context as _;
+use berth_engine::Module;
+use berth_host_core::files;
+use berth_host_core::policy::Source;
+use berth_host_core::policy::registry::{self, Artifact};
+use berth_host_core::report::printable;
+use serde_json::json;
+
+use crate::commands::explain::Format;
+use crate::context::Context;
+use crate::loading::loader;
+
+#[derive(clap::Args)]
+pub struct PushArgs {
+    /// The component
+    #[arg(value_name = "FILE")]
+    module: Source,
+    /// Where it goes, as oci://REGISTRY/NAME:TAG
+    artifact: Artifact,
+}
+
+#[derive(clap::Args)]
+pub struct PullArgs {
+    /// oci://REGISTRY/NAME:TAG or oci://REGISTRY/NAME@sha256:...
+    artifact: Artifact,
+    /// Where to write the component
+    #[arg(short, long, value_name = "FILE", default_value = "policy.wasm")]
+    output: PathBuf,
+}
+
+#[derive(clap::Args)]
+pub struct InspectArgs {
+    /// `builtin`, a file or a registry's artifact [default: that of --policy]
+    #[arg(value_name = "SOURCE")]
+    module: Option<Source>,
+    /// How to print the result
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    output: Format,
+}
+
+pub fn load(source: &Source, context: &Context) -> anyhow::Result<(Module, Source)> {
+    loader()?.module(source, &context.policy.trust()?, None)
+}
+
+/// Prints the artifact by its digest and without a scheme, as cosign takes it.
+pub fn push(args: &PushArgs, context: &Context) -> anyhow::Result<()> {
+    let pushed = registry::push(&args.artifact, &load(&args.module, context)?.0)?;
+    Ok(context.print(&format!("{}\n", pushed.reference()))?)
+}
+
+pub fn pull(args: &PullArgs, context: &Context) -> anyhow::Result<()> {
+    let (module, _) = load(&Source::Registry(args.artifact.clone()), context)?;
+    files::replace(&args.output, module.bytes())
+        .with_context(|| format!("cannot write `{}`", args.output.display()))?;
+    Ok(context.print(&format!("{}\n", module.digest()))?)
+}
+
+pub fn inspect(args: &InspectArgs, context: &Context) -> anyhow::Result<()> {
+    let source = args.module.clone().or_else(|| context.policy.source.clone()).unwrap_or_default();
+    let (module, exact) = load(&source, context)?;
+    let verified = source != Source::Builtin && !context.policy.trust()?.keys.is_empty();
+    let (source, digest, bytes, interfaces) =
+        (exact.to_string(), module.digest(), module.bytes().len(), module.interfaces());
+    if let Format::Json = args.output {
+        let report =
+            json!({"source": source, "digest": digest, "bytes": bytes, "interfaces": interfaces, "verified": verified});
+        return context.print_json(&report);
+    }
+    let signature = if verified { "verified" } else { "not checked" };
+    let (source, interfaces) = (printable(&source), interfaces.join("\n            "));
+    Ok(context.print(&format!(
+        "source      {source}\ndigest      {digest}\nsize        {} KiB\nsignature   {signature}\ninterfaces  {interfaces}\n",
+        bytes.div_ceil(1024)
+    ))?)
+}

@@ -1,0 +1,181 @@
+//! `berth policy test`: the author's case files, and the host's safety checks on inputs of our own. Each case runs this
+//! program again, so it sees just what a user would.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use anyhow::Context as _;
+use berth_host_core::input::{Document, Source as Text};
+use berth_host_core::policy::Source;
+use berth_host_core::report::printable;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::build::Crate;
+use crate::context::{Context, Outcome};
+
+const CASE_SUFFIX: &str = ".case.yaml";
+const SAFETY_INPUTS: [(&str, &str); 4] = [
+    ("fleet.yaml", include_str!("../../../scaffold/fleet.yaml")),
+    ("before.csv", "node,parent,base,features\nn[1-2],p2,r1,fast\nn[3-4],p2,r2,\nn[5-6],p3,r1,a b\n"),
+    ("after.csv", "node,parent,base\nn[3-4],p2,r2\nn[5-6],p3,r1\nn[7-8],p1,r1\nn9,p2,r0\n"),
+    ("slurm.txt", "NodeName=n1 AvailableFeatures=GPU,k8s/old,mig=on ActiveFeatures=GPU,k8s/old\n"),
+];
+const LAYOUT: &str = "layout --nodes-per-block 2 --blocks-per-domain 4 --ledger ledger.json";
+const SAFETY_CHECKS: [(&str, &str, &str); 4] = [
+    ("places only on the pools given", "place", "fleet.yaml"),
+    ("writes a topology that Slurm can load", LAYOUT, "before.csv"),
+    ("moves no block when racks come and go", LAYOUT, "after.csv"),
+    ("touches no feature outside its prefix", "features", "before.csv slurm.txt"),
+];
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    source: Crate,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Case {
+    name: String,
+    /// The arguments of `berth`. Paths start at the case file's folder.
+    command: Vec<berth_host_core::input::Text>,
+    #[serde(default)]
+    settings: Map<String, Value>,
+    expect: Expected,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Expected {
+    #[serde(default)]
+    exit: i32,
+    /// What standard output holds at least: a mapping may have more keys, and a list has just these items.
+    json: Option<Value>,
+    /// Texts that standard output or standard error holds.
+    #[serde(default)]
+    contains: Vec<String>,
+}
+
+pub fn run(args: &Args, context: &Context) -> anyhow::Result<Outcome> {
+    let scratch = tempfile::tempdir()?;
+    let folder = args.source.folder.join("cases");
+    let cases = read_cases(&folder)?;
+    let module = scratch.path().join("policy.wasm");
+    match &context.policy.source {
+        Some(source) => fs::write(&module, super::publish::load(source, context)?.0.bytes())?,
+        None => drop(args.source.build(&module)?),
+    }
+    // Settings that the cases use are settings that have to be safe.
+    let given =
+        context.load(&berth_host_core::policy::Spec { source: Source::File(module.clone()), ..Default::default() });
+    let mut all_settings: Vec<_> =
+        cases.iter().filter(|case| case.expect.exit < 2).map(|case| settings(&case.settings)).collect();
+    match given {
+        Ok(_) => all_settings.push("{}".into()),
+        Err(error) if all_settings.is_empty() => return Err(error),
+        Err(_) => {}
+    }
+    all_settings.sort();
+    all_settings.dedup();
+
+    let mut results = Vec::new();
+    for case in &cases {
+        let output = berth(&module, &settings(&case.settings), &folder, case.command.iter().map(|word| &**word))?;
+        results.push((case.name.clone(), unmet(&case.expect, &output).map(|unmet| (unmet, output))));
+    }
+    for settings in &all_settings {
+        results.extend(safety_checks(&module, settings)?);
+    }
+    report(&results, context)
+}
+
+type Verdict = (String, Option<(String, Output)>);
+
+fn settings(settings: &Map<String, Value>) -> String {
+    Value::from(settings.clone()).to_string()
+}
+
+fn read_cases(folder: &Path) -> anyhow::Result<Vec<Case>> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let mut files: Vec<PathBuf> = entries.filter(|path| path.to_string_lossy().ends_with(CASE_SUFFIX)).collect();
+    files.sort();
+    let mut cases = Vec::new();
+    for file in files {
+        for document in Document::read_all(&Text::read(&file)?)? {
+            cases.push(document.parse()?);
+        }
+    }
+    Ok(cases)
+}
+
+fn safety_checks(module: &Path, settings: &str) -> anyhow::Result<Vec<Verdict>> {
+    let scratch = tempfile::tempdir()?;
+    SAFETY_INPUTS.iter().try_for_each(|(name, text)| fs::write(scratch.path().join(name), text))?;
+    let check = |(claim, command, files): (&str, &str, &str)| {
+        let output = berth(module, settings, scratch.path(), command.split(' ').chain(files.split(' ')))?;
+        let answered = matches!(output.status.code(), Some(0 | 1));
+        let name = format!("safety: {claim}, with settings {settings}");
+        Ok((name, (!answered).then(|| ("there was no answer that could be applied".into(), output))))
+    };
+    SAFETY_CHECKS.into_iter().map(check).collect()
+}
+
+fn berth<'a>(
+    module: &Path,
+    settings: &str,
+    folder: &Path,
+    words: impl Iterator<Item = &'a str>,
+) -> anyhow::Result<Output> {
+    let mut berth = Command::new(std::env::current_exe()?);
+    for (variable, _) in std::env::vars_os().filter(|(variable, _)| variable.to_string_lossy().starts_with("BERTH_")) {
+        berth.env_remove(variable);
+    }
+    berth.env("BERTH_POLICY", module).env("BERTH_POLICY_SETTINGS", settings);
+    berth.args(words).current_dir(folder).output().context("cannot run a case")
+}
+
+/// The first expectation that the output does not meet.
+fn unmet(expected: &Expected, output: &Output) -> Option<String> {
+    if output.status.code() != Some(expected.exit) {
+        return Some(format!("expected exit status: {}, found {}", expected.exit, output.status));
+    }
+    let text = String::from_utf8_lossy(&[&output.stdout[..], &output.stderr].concat()).into_owned();
+    if let Some(missing) = expected.contains.iter().find(|wanted| !text.contains(*wanted)) {
+        return Some(format!("the output does not contain `{missing}`"));
+    }
+    let wanted = expected.json.as_ref()?;
+    match serde_json::from_slice(&output.stdout) {
+        Ok(found) => mismatch("json", wanted, &found),
+        Err(_) => Some("the output is not JSON; add `-o, json` to the command".into()),
+    }
+}
+
+fn mismatch(path: &str, wanted: &Value, found: &Value) -> Option<String> {
+    match (wanted, found) {
+        (Value::Object(wanted), Value::Object(_)) => {
+            wanted.iter().find_map(|(key, wanted)| mismatch(&format!("{path}.{key}"), wanted, &found[key]))
+        }
+        (Value::Array(wanted), Value::Array(found)) if wanted.len() == found.len() => (0..)
+            .zip(wanted.iter().zip(found))
+            .find_map(|(index, (wanted, found))| mismatch(&format!("{path}[{index}]"), wanted, found)),
+        _ => (wanted != found).then(|| format!("{path}: expected {wanted}, found {found}")),
+    }
+}
+
+fn report(results: &[Verdict], context: &Context) -> anyhow::Result<Outcome> {
+    for (name, failure) in results {
+        context.print(&format!("{} {}\n", if failure.is_some() { "FAIL" } else { "ok  " }, printable(name)))?;
+        if let Some((reason, output)) = failure {
+            let stderr = String::from_utf8_lossy(&output.stderr);
+            for line in [reason.as_str()].into_iter().chain(stderr.lines()) {
+                context.print(&format!("     {}\n", printable(line)))?;
+            }
+        }
+    }
+    let failed = results.iter().filter(|(_, failure)| failure.is_some()).count();
+    context.print(&format!("{} passed, {failed} failed\n", results.len() - failed))?;
+    Ok(Outcome::yes_if(failed == 0))
+}
