@@ -220,7 +220,8 @@ class Generator:
                     ]
                 )
             devices.append(device)
-        requests = self.requests(all_chance=0.15, fallback_chance=0.3)
+        # That is the only check on what earlier requests have left to `All`, so only the first may be one.
+        requests = self.requests(all_chance=0.2, fallback_chance=0.3)[:1] + self.requests(fallback_chance=0.3)[1:]
         for demand in demands_of(requests):
             demand["selectors"] = selectors(f"has({ATTRIBUTES}.model)")
             wanted = {"memory": pick(["0", "1Gi", "20Gi", "21Gi", "40Gi", "41G", "61Gi", "81Gi"])} if self.chance(0.8) else {}

@@ -1,6 +1,7 @@
 //! What is left of a node part of the way through an allocation.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use super::{Amount, Ask, Fit, MAX_DEVICES, Problem};
 
@@ -11,10 +12,8 @@ pub(super) type Position = (usize, u32);
 pub(super) struct Supply {
     /// One of its kinds, which stands for all.
     pub kind: usize,
-    /// Its kinds in order, each with its number of devices.
-    runs: Vec<(usize, u32)>,
-    /// For a shared device, its number within its kind.
-    shared: Option<u32>,
+    /// Its devices in order, as kinds and numbers within them.
+    runs: Vec<(usize, Range<u32>)>,
     /// Shared devices that started out equal have the same number here.
     pub family: usize,
     size: u64,
@@ -53,22 +52,13 @@ impl<'a> State<'a> {
 
     /// The first device of a supply that is still free.
     pub fn next(&self, supply: usize) -> Option<Position> {
-        let Supply { kind, runs, shared, .. } = &self.supplies[supply];
-        if let Some(number) = shared {
-            return Some((*kind, *number));
-        }
-        let mut skip = self.usage.taken[supply];
-        for &(kind, count) in runs {
-            match u32::try_from(skip) {
-                Ok(number) if number < count => return Some((kind, number)),
-                _ => skip -= u64::from(count),
-            }
-        }
-        None
+        let runs = self.supplies[supply].runs.iter();
+        let mut devices = runs.flat_map(|(kind, numbers)| numbers.clone().map(|number| (*kind, number)));
+        devices.nth(self.usage.taken[supply] as usize)
     }
 
     pub fn is_shared(&self, supply: usize) -> bool {
-        self.supplies[supply].shared.is_some()
+        self.problem.kinds[self.supplies[supply].kind].shared.is_some()
     }
 
     /// The free devices of a supply.
@@ -188,24 +178,39 @@ impl<'a> State<'a> {
 fn supplies(problem: &Problem) -> Vec<Supply> {
     let mut supplies: Vec<Supply> = Vec::new();
     let mut families = BTreeMap::new();
+    // The traits of the latest kind, and how many devices in a row have had them.
+    let mut streak = (None, 0);
     for (index, kind) in problem.kinds.iter().enumerate().filter(|(_, kind)| kind.count > 0) {
         let fits: Vec<_> = problem.requests.iter().flatten().map(|ask| &ask.fits[index]).collect();
         if fits.iter().all(|&fit| *fit == Fit::No) {
             continue;
         }
         let values: Vec<_> = problem.constraints.iter().map(|constraint| constraint.values[index]).collect();
-        let family = *families.entry((fits, values, &kind.shared)).or_insert(supplies.len());
-        let empty = |shared, size| Supply { kind: index, runs: Vec::new(), shared, family, size };
-        if kind.shared.is_some() {
-            let usable = (0..kind.count).take(MAX_DEVICES as usize);
-            supplies.extend(usable.map(|number| empty(Some(number), 1)));
-            continue;
+        let traits = Some((fits, values, &kind.shared));
+        // An ask for all stops at the first device that is in use or breaks a constraint, and which comes first decides
+        // between a dead end and an error. Only neighbours are alike then, and only from the third in a row.
+        let ordered = problem.requests.iter().flatten().any(|ask| ask.may_conflict() && ask.fits[index].matches());
+        if streak.0 != traits {
+            streak = (traits.clone(), 0);
         }
-        if family == supplies.len() {
-            supplies.push(empty(None, 0));
+
+        let mut numbers = 0..if kind.shared.is_some() { kind.count.min(MAX_DEVICES as u32) } else { kind.count };
+        while !numbers.is_empty() {
+            let alone = kind.shared.is_some() || ordered && streak.1 < 2;
+            let run = if alone { numbers.start..numbers.start + 1 } else { numbers.clone() };
+            let family = match ordered {
+                true if alone || streak.1 == 2 => supplies.len(),
+                true => supplies.len() - 1,
+                false => *families.entry(traits.clone()).or_insert(supplies.len()),
+            };
+            let supply = if alone { supplies.len() } else { family };
+            if supply == supplies.len() {
+                supplies.push(Supply { kind: index, runs: Vec::new(), family, size: 0 });
+            }
+            (numbers.start, streak.1) = (run.end, run.len().saturating_add(streak.1));
+            supplies[supply].size += run.len() as u64;
+            supplies[supply].runs.push((index, run));
         }
-        supplies[family].runs.push((index, kind.count));
-        supplies[family].size += u64::from(kind.count);
     }
     supplies
 }

@@ -7,11 +7,12 @@ use super::*;
 struct BruteForce<'a> {
     problem: &'a Problem,
     grants: Vec<Grant>,
+    budget: Budget,
 }
 
 impl<'a> BruteForce<'a> {
     fn run(problem: &'a Problem) -> Option<Outcome> {
-        problem.early_error().or_else(|| Self { problem, grants: Vec::new() }.request().err())
+        problem.early_error().or_else(|| Self { problem, grants: Vec::new(), budget: Budget(2000) }.request().err())
     }
 
     fn devices(&self) -> Vec<(usize, u32)> {
@@ -40,6 +41,7 @@ impl<'a> BruteForce<'a> {
     }
 
     fn slot(&mut self, ask: &Ask, need: u64) -> Result<bool, Outcome> {
+        self.budget.spend(1)?;
         let request = self.grants.len() - 1;
         let (alternative, filled) = (self.grants[request].alternative, self.grants[request].devices.len());
         if filled as u64 == need {
@@ -100,7 +102,7 @@ fn problems() -> impl Strategy<Value = Problem> {
             7 => Fit::Barred,
             _ => Fit::Yes(amounts),
         });
-        let count = prop_oneof![8 => (1..=2u64).prop_map(Count::Exactly), 1 => Just(Count::All), 1 => (29..=33u64).prop_map(Count::Exactly)];
+        let count = prop_oneof![8 => (1..=2u64).prop_map(Count::Exactly), 3 => Just(Count::All), 1 => (29..=33u64).prop_map(Count::Exactly)];
         let covering = proptest::sample::subsequence((0..constraints).collect::<Vec<_>>(), 0..=constraints);
         let ask = (count, vec(fit, kinds), covering);
         let ask = ask.prop_map(|(count, fits, constraints)| Ask { count, fits, constraints, limited: true });
@@ -119,13 +121,28 @@ fn problems() -> impl Strategy<Value = Problem> {
     })
 }
 
+/// Small problems whose kinds then recur in some order, so that equal devices are not always neighbours.
+fn interleaved_problems() -> impl Strategy<Value = Problem> {
+    (problems(), proptest::collection::vec(0..3usize, 3..=5)).prop_map(|(mut problem, order)| {
+        fn reorder<T: Clone>(items: &mut Vec<T>, order: &[usize]) {
+            *items = order.iter().map(|index| items[index % items.len()].clone()).collect();
+        }
+        reorder(&mut problem.kinds, &order);
+        problem.kinds.iter_mut().skip(1).for_each(|kind| kind.count = 1);
+        problem.requests.iter_mut().flatten().for_each(|ask| reorder(&mut ask.fits, &order));
+        problem.constraints.iter_mut().for_each(|constraint| reorder(&mut constraint.values, &order));
+        problem
+    })
+}
+
 proptest! {
-    #![proptest_config(Config { cases: 5000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config { cases: 10_000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, max_shrink_iters: 200, ..Config::default() })]
 
     #[test]
-    fn meets_the_same_solution_or_error_as_brute_force(problem in problems()) {
+    fn meets_the_same_solution_or_error_as_brute_force(problem in prop_oneof![problems(), interleaved_problems()]) {
         let outcome = problem.solve(&mut { Budget::CLAIM });
         match BruteForce::run(&problem) {
+            Some(Outcome::OutOfBudget) => prop_assume!(false, "too large for brute force"),
             Some(expected) => prop_assert_eq!(outcome, expected),
             None => prop_assert!(matches!(&outcome, Outcome::Unallocatable(why) if !why.is_empty()), "{outcome:?}"),
         }
