@@ -26,3 +26,16 @@ pub fn built(folder: &'static str) -> String {
 pub fn faulty() -> String {
     built("cli/tests/faulty-policy")
 }
+
+/// A component that passes for a policy and decides nothing. It compiles at once, and each `name` gives another digest.
+pub fn tiny(name: &str) -> Vec<u8> {
+    wat::parse_str(format!(
+        r#"(component ${name} (instance $none) (export "berth:policy/none@0.1.0" (instance $none)))"#
+    ))
+    .unwrap()
+}
+
+/// A compiler with the cache that `berth` itself uses.
+pub fn compiler() -> berth_engine::Compiler {
+    berth_engine::Compiler::new(component::cache_folder().map(|cache| cache.join("compiled")).as_deref()).unwrap()
+}

@@ -1,0 +1,78 @@
+//! What cosign signs with a key is verified, and nothing else is compiled.
+
+use std::fs;
+
+use crate::registry::Registry;
+use crate::support::policies::{faulty, tiny};
+
+const BAD: &str = "no signature of the policy fits a public key";
+
+#[test]
+fn only_a_file_signed_with_the_key_loads() {
+    let registry = Registry::start();
+    let (scratch, module) = (&registry.scratch, fs::read(faulty()).unwrap());
+    registry.make_key("ours");
+    registry.make_key("theirs");
+    let inspect = |file| registry.berth(&["policy", "inspect", file, "--policy-key", "ours.pub"]);
+    for (file, key, flags) in [
+        ("bundle.wasm", "ours.key", &["--bundle", "bundle.wasm.sigstore.json"][..]),
+        ("old.wasm", "ours.key", &["--new-bundle-format=false", "--bundle", "old.wasm.bundle"]),
+        ("bare.wasm", "ours.key", &["--new-bundle-format=false", "--output-signature", "bare.wasm.sig"]),
+        ("foreign.wasm", "theirs.key", &["--bundle", "foreign.wasm.sigstore.json"]),
+    ] {
+        scratch.write(file, &module);
+        registry.cosign("sign-blob", key, &[flags, &[file]].concat());
+    }
+    for file in ["bundle.wasm", "old.wasm", "bare.wasm"] {
+        inspect(file).exits(0).prints("signature   verified");
+    }
+    inspect("foreign.wasm").exits(3).reports(BAD);
+    registry
+        .berth(&["policy", "inspect", "foreign.wasm", "--policy-key", "ours.pub", "--policy-key", "theirs.pub"])
+        .exits(0);
+    scratch.write("unsigned.wasm", &module);
+    inspect("unsigned.wasm").exits(3).reports("has no signature");
+
+    // The flipped byte also breaks the module, so the message shows which check came first.
+    scratch.write("bundle.wasm", [&[module[0] ^ 1], &module[1..]].concat());
+    inspect("bundle.wasm").exits(3).reports(BAD);
+    registry.berth(&["policy", "inspect", "--policy-key", "ours.key"]).exits(2).reports("not a public key");
+}
+
+#[test]
+fn only_an_artifact_signed_with_the_key_loads() {
+    let registry = Registry::start();
+    registry.make_key("ours");
+    registry.make_key("theirs");
+    let push = |tag: &str| {
+        let file = registry.scratch.write("module.wasm", tiny(tag));
+        registry.berth(&["policy", "push", &file, &registry.source(tag)]).exits(0).stdout.trim().to_owned()
+    };
+    let pull = |tag| registry.berth(&["policy", "pull", &registry.source(tag), "-o", tag, "--policy-key", "ours.pub"]);
+
+    registry.cosign("sign", "ours.key", &[&push("bundle")]);
+    registry.cosign("sign", "ours.key", &["--new-bundle-format=false", &push("old")]);
+    registry.cosign("sign", "theirs.key", &[&push("foreign")]);
+    for tag in ["bundle", "old"] {
+        pull(tag).exits(0);
+        assert_eq!(fs::read(registry.scratch.path(tag)).unwrap(), tiny(tag));
+    }
+    pull("foreign").exits(3).reports(BAD);
+
+    // An attestation by the right key is no approval.
+    let unsigned = push("unsigned");
+    let predicate = registry.scratch.write("scan.json", "{}");
+    registry.cosign(
+        "attest",
+        "ours.key",
+        &["--type", "https://example.com/scan", "--predicate", &predicate, &unsigned],
+    );
+    pull("unsigned").exits(3).reports("has no signature");
+    assert!(!fs::exists(registry.scratch.path("unsigned")).unwrap());
+
+    // Nor is a true signature of another artifact.
+    let signature_tag = |artifact: &str| format!("sha256-{}.sig", artifact.rsplit_once(':').unwrap().1);
+    let borrowed = registry.name(&signature_tag(&push("old")));
+    registry.run("oras", &["tag", "--plain-http", &borrowed, &signature_tag(&unsigned)]).exits(0);
+    pull("unsigned").exits(3).reports(BAD);
+}
