@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::features::{self, FeaturePlan, FeaturesInput};
-use crate::placement::{self, PlacementInput, Plan};
+use crate::placement::{self, Candidate, Cluster, Deployment, PlacementInput, Plan, Pool};
 use crate::topology::{self, Layout, LayoutInput};
 use crate::types::Finding;
 
@@ -22,6 +22,17 @@ pub trait Policy: DeserializeOwned {
     /// Places workloads on pools.
     fn place(&self, input: PlacementInput) -> Result<Plan, Refusal> {
         placement::place(self, input)
+    }
+
+    /// Ranks a pool that has room for one more replica's engine. The lowest rank wins, among the pools of a cluster and
+    /// then among the clusters, and names break ties.
+    fn rank_pool(&self, candidate: &Candidate) -> Vec<i64> {
+        candidate.standard_rank()
+    }
+
+    /// Says why a deployment may not use a pool, if it may not. Replicas that are there already are taken off it.
+    fn refuse_pool(&self, _deployment: &Deployment, _cluster: &Cluster, _pool: &Pool) -> Option<String> {
+        None
     }
 
     /// Lays nodes out in blocks.

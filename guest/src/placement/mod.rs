@@ -1,9 +1,51 @@
-//! Which pool each workload goes to.
+//! Which pool each workload goes to, and the claim that its pods make there.
 
-use crate::Refusal;
-pub use crate::component::exports::berth::policy::placement::{PlacementInput, Plan};
-use crate::types::Finding;
+mod candidate;
+mod capacity;
+mod catalog;
+mod job;
+mod matching;
+mod planner;
+mod reason;
+mod search;
+mod selector;
+#[cfg(test)]
+mod tests;
+mod translate;
+mod workload;
 
-pub fn place(_policy: &impl crate::Policy, _input: PlacementInput) -> Result<Plan, Refusal> {
-    Err(vec![Finding::error("unsupported", "this decision is not built yet")])
+pub use self::candidate::Candidate;
+use self::catalog::Catalog;
+use self::planner::Planner;
+use self::selector::NodeSelectors;
+use self::workload::Workload;
+pub use crate::component::exports::berth::policy::placement::{
+    ClaimKind, ClassDevice, Cluster, Deployment, EarlierReplica, Engine, HeldDevices, Holding, InferenceClass, Member,
+    MemberId, Miss, Outcome, PlacementInput, Plan, PodClaim, Pool, PoolNode, Replica, Role, Served,
+};
+use crate::{Policy, Refusal};
+
+/// The standard placement, which asks `policy` to rank and to refuse pools.
+pub fn place(policy: &impl Policy, input: PlacementInput) -> Result<Plan, Refusal> {
+    let mut findings = Vec::new();
+    let catalog = Catalog::new(&input, &mut findings)?;
+    let mut selectors = NodeSelectors::new(input.classes.len());
+    let (mut workloads, mut invalid) = (Vec::new(), Vec::new());
+    for (deployment, position) in input.deployments.iter().zip(0..) {
+        match Workload::new(position, deployment, &mut selectors, &mut findings) {
+            Some(workload) => workloads.push(workload),
+            None => invalid.push(Outcome::undecided(position, deployment)),
+        }
+    }
+    let mut outcomes = Planner::new(policy, &catalog).plan(&workloads, &mut findings);
+    outcomes.extend(invalid);
+    Ok(Plan { outcomes, findings })
+}
+
+impl Outcome {
+    /// Places nothing, and leaves whatever runs already alone.
+    fn undecided(position: u32, deployment: &Deployment) -> Self {
+        let spared = (0..).take(deployment.earlier.len()).collect();
+        Self { deployment: position, replicas: Vec::new(), claims: Vec::new(), spared, misses: Vec::new() }
+    }
 }

@@ -1,0 +1,157 @@
+//! Why a node selector does not match a class, in words.
+
+use std::cmp::Reverse;
+
+use berth_cel::Explanation;
+
+use super::catalog::{Class, Hardware};
+use super::matching::{Matcher, Verdict, judge, lacking_capacity};
+use super::selector::NodeSelector;
+use crate::allocation::claim::Alternative;
+use crate::allocation::solver::{Count, MAX_DEVICES, Outcome, Shortfall};
+use crate::allocation::words;
+
+/// A class with more entries than this has only its nearest ones described.
+const MOST_DEVICES: usize = 3;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Reason {
+    pub code: &'static str,
+    pub text: String,
+    pub help: Option<String>,
+}
+
+impl Reason {
+    pub fn new(code: &'static str, text: impl Into<String>) -> Self {
+        Self { code, text: text.into(), help: None }
+    }
+
+    pub fn with_help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+
+    pub fn out_of_budget() -> Self {
+        Self::new("out-of-budget", "the search ran out of steps, so it may or may not fit")
+            .with_help("use cheaper selectors, or fewer engines, alternatives and constraints")
+    }
+
+    /// Several reasons as one, with the first's code and the first help.
+    fn all(reasons: impl Iterator<Item = Self>) -> Option<Self> {
+        reasons.reduce(|first, next| Self {
+            code: first.code,
+            text: format!("{}; {}", first.text, next.text),
+            help: first.help.or(next.help),
+        })
+    }
+}
+
+pub(super) fn of_failure(matcher: &Matcher, outcome: &Outcome) -> Reason {
+    let reason = match outcome {
+        Outcome::Unallocatable(shortfalls) => Reason::all(shortfalls.iter().map(|it| of_shortfall(matcher, it))),
+        Outcome::TooMany(count) => {
+            Some(Reason::new("too-many-devices", format!("the claim needs {count} devices, and may hold {MAX_DEVICES}")))
+        }
+        Outcome::Conflict(spot, constraint) => Some(unmet(matcher, &[spot.request], &[*constraint])),
+        Outcome::OutOfBudget | Outcome::Error(_) | Outcome::Allocated(_) => None,
+    };
+    reason.unwrap_or_else(Reason::out_of_budget)
+}
+
+fn of_shortfall(matcher: &Matcher, Shortfall { requests, constraints, need, have }: &Shortfall) -> Reason {
+    let names = request_names(matcher, requests);
+    match requests[..] {
+        _ if !constraints.is_empty() => unmet(matcher, requests, constraints),
+        [request] => {
+            let alternatives = matcher.selector.admitted.requests[request].iter().zip(&matcher.verdicts[request]);
+            Reason::all(alternatives.map(|(alternative, verdicts)| alone(matcher.class, alternative, verdicts)))
+                .unwrap_or_else(Reason::out_of_budget)
+        }
+        _ if need > have => Reason::new("too-few-devices", format!("{names} compete for devices: need {need}, have {have}")),
+        _ => Reason::new("too-few-devices", format!("{names} cannot all have devices of their own on one node")),
+    }
+}
+
+fn request_names(matcher: &Matcher, requests: &[usize]) -> String {
+    words::names(requests.iter().map(|&request| &matcher.selector.written.requests[request].name), 6)
+}
+
+fn unmet(matcher: &Matcher, requests: &[usize], constraints: &[usize]) -> Reason {
+    let described = constraints.iter().map(|&constraint| {
+        let rule = &matcher.selector.admitted.constraints[constraint];
+        let values = matcher.class.devices.iter().filter_map(|device| {
+            Some(format!("`{}` has {}", device.spec.name, device.cel.get(&rule.key)?.as_attribute()?))
+        });
+        format!("{} `{}` ({})", if rule.distinct { "distinct" } else { "one" }, rule.key, words::listed(values, 4))
+    });
+    let names = request_names(matcher, requests);
+    Reason::new("constraint-unmet", format!("{names} cannot have devices with {}", words::listed(described, 4)))
+}
+
+/// Why an alternative fails even with the node to itself.
+fn alone(class: &Class, alternative: &Alternative, verdicts: &[Verdict]) -> Reason {
+    let entries = || class.devices.iter().zip(verdicts);
+    let have: u32 = entries().filter(|(_, it)| **it == Verdict::Match).map(|(device, _)| device.spec.count).sum();
+    let mut misses: Vec<_> = entries().filter_map(|(device, verdict)| miss(alternative, device, *verdict)).collect();
+    misses.sort_by_key(|(nearness, _)| Reverse(*nearness));
+    let code = if misses.first().is_some_and(|(near, _)| near.is_none()) { "selector-error" } else { "no-device" };
+    let name = alternative.name();
+    let need = match alternative.count {
+        Count::Exactly(need) => need,
+        Count::All => have.into(),
+    };
+    if have > 0 && u64::from(have) >= need {
+        let text = format!("`{name}` needs {need} of one device class, and the {have} that match are of several");
+        return Reason::new("too-few-devices", text);
+    }
+    if have > 0 {
+        return Reason::new("too-few-devices", format!("a node has {have} of {need} devices for `{name}`"));
+    }
+    // A guard helps only if nothing came nearer, since a GPU's selector meets the NIC all the time.
+    let help = misses.first().and_then(|(_, nearest)| nearest.help.clone());
+    let seen: Vec<_> = misses.into_iter().take(MOST_DEVICES).map(|(_, reason)| reason.text).collect();
+    Reason { code, text: format!("no device for `{name}`: {}", seen.join("; ")), help }
+}
+
+/// Why one entry does not match, with how near it came: selectors passed, then clauses. None is an error.
+fn miss(alternative: &Alternative, device: &Hardware, verdict: Verdict) -> Option<(Option<(usize, usize)>, Reason)> {
+    let name = &device.spec.name;
+    let (nearness, text, help) = match verdict {
+        Verdict::Match => return None,
+        Verdict::LacksCapacity => {
+            (Some((usize::MAX, 0)), format!("on `{name}`, {}", lacking_capacity(alternative, device)?), None)
+        }
+        Verdict::Miss(selector) | Verdict::Error(selector) => match alternative.selectors[selector].explain(&device.cel) {
+            Explanation::Match => return None,
+            Explanation::Miss(miss) => {
+                (Some((selector, miss.passed)), format!("on `{name}`, {}, in `{}`", miss.reason, miss.clause), miss.help)
+            }
+            Explanation::Error(error) => (None, format!("on `{name}`, a selector raises an error: {error}"), error.help),
+        },
+    };
+    Some((nearness, Reason { code: "no-device", text, help }))
+}
+
+/// A selector raises an error on a device that kube-scheduler would try it on.
+pub(super) fn hazard(alternative: &Alternative, selector: usize, device: &Hardware) -> Reason {
+    let Explanation::Error(error) = alternative.selectors[selector].explain(&device.cel) else {
+        return Reason::out_of_budget();
+    };
+    let text = format!(
+        "`selectors[{selector}]` of `{}` raises an error on the device `{}`, which is in the claimed class `{}`, so \
+         kube-scheduler could give up on the pod: {error}",
+        alternative.name(),
+        device.spec.name,
+        device.spec.device_class_name,
+    );
+    Reason { code: "selector-error", text, help: error.help }
+}
+
+/// The errors that do no harm on a class that matches.
+pub(super) fn remarks(selector: &NodeSelector, class: &Class) -> Vec<String> {
+    let pairs = selector.admitted.requests.iter().flatten().flat_map(|it| class.devices.iter().map(move |on| (it, on)));
+    let remark = |(alternative, device): (&Alternative, &Hardware)| {
+        let verdict = judge(selector, alternative, device).filter(|verdict| matches!(verdict, Verdict::Error(_)))?;
+        Some(format!("`{}` passes over a device: {}", alternative.name(), miss(alternative, device, verdict)?.1.text))
+    };
+    pairs.filter_map(remark).take(MOST_DEVICES).collect()
+}

@@ -1,0 +1,134 @@
+//! A deployment that is fit to be placed.
+
+use std::rc::Rc;
+
+use super::catalog::Review;
+use super::selector::{NodeSelector, NodeSelectors};
+use super::{Deployment, Engine, Member, Role};
+use crate::allocation::names::Form;
+use crate::dra::Toleration;
+use crate::types::{Finding, Subject};
+
+const MAX_REPLICAS: u32 = 10_000;
+const MAX_ENGINES: usize = 16;
+const MAX_MEMBERS: usize = 16;
+const MAX_COPIES: u32 = 1024;
+const MAX_WORKER_NODES: u32 = 4096;
+const MAX_PODS: u64 = 100_000;
+const ENGINES: &str = "spec.template.spec.engines";
+
+pub(super) struct Workload<'a> {
+    pub position: u32,
+    pub spec: &'a Deployment,
+    /// For each engine, its members that need devices.
+    pub engines: Vec<Vec<Claimant<'a>>>,
+}
+
+pub(super) struct Claimant<'a> {
+    pub position: u32,
+    pub spec: &'a Member,
+    pub selector: Rc<NodeSelector<'a>>,
+}
+
+pub(super) fn subject(deployment: &Deployment) -> Subject {
+    Subject { namespace: deployment.namespace.clone(), ..Subject::new("ModelDeployment", &deployment.name) }
+}
+
+impl<'a> Workload<'a> {
+    /// None for a deployment that is bad input, with the errors among `findings`.
+    pub fn new(
+        position: u32,
+        spec: &'a Deployment,
+        selectors: &mut NodeSelectors<'a>,
+        findings: &mut Vec<Finding>,
+    ) -> Option<Self> {
+        let mut review = Review::new(subject(spec), findings);
+        review.deployment(spec);
+        let mut engines = Vec::new();
+        for (index, engine) in spec.engines.iter().enumerate().take(MAX_ENGINES) {
+            review.engine(engine, &format!("{ENGINES}[{index}]"));
+            let members = engine.members.iter().take(MAX_MEMBERS).zip(0..);
+            let claimants = members.filter_map(|(spec, position)| {
+                Some(Claimant { position, spec, selector: review.node_selector(spec, selectors)? })
+            });
+            engines.push(claimants.collect());
+        }
+        review.passed().then_some(Self { position, spec, engines })
+    }
+}
+
+impl Review<'_> {
+    fn deployment(&mut self, spec: &Deployment) {
+        self.name(&spec.name, Form::Subdomain, "name", "metadata.name".into());
+        if !spec.namespace.is_empty() {
+            self.name(&spec.namespace, Form::DnsLabel, "namespace", "metadata.namespace".into());
+        }
+        self.within(spec.replicas, 0, MAX_REPLICAS, "`replicas`", "spec.replicas");
+        self.within(spec.engines.len(), 1, MAX_ENGINES, "the number of `engines`", ENGINES);
+        self.unique(spec.engines.iter().map(|engine| engine.name.as_str()), |index| format!("{ENGINES}[{index}]"));
+        let is_flat = spec.engines.iter().flat_map(|engine| &engine.members).any(|member| member.path == "spec");
+        for (index, toleration) in spec.tolerations.iter().enumerate() {
+            let parent = if is_flat { "spec" } else { "spec.template.spec" };
+            self.toleration(toleration, &format!("{parent}.tolerations[{index}]"));
+        }
+        let pods = |engine: &Engine| {
+            engine.members.iter().map(|member| u64::from(member.pods)).sum::<u64>().saturating_mul(engine.copies.into())
+        };
+        let pods = spec.engines.iter().map(pods).fold(0, u64::saturating_add).saturating_mul(spec.replicas.into());
+        if self.passed() {
+            self.within(pods, 0, MAX_PODS, "the number of pods", "spec.replicas");
+        }
+    }
+
+    fn toleration(&mut self, toleration: &Toleration, path: &str) {
+        if !toleration.effect.is_empty() {
+            self.effect(&toleration.effect, format!("{path}.effect"));
+        }
+        let (field, message) = match toleration.operator.as_str() {
+            _ if toleration.seconds.is_some() => ("tolerationSeconds", "a cluster's taint is tolerated for ever or not at all".into()),
+            "" | "Equal" if toleration.key.is_empty() => ("key", "a toleration needs `key` or `operator: Exists`".into()),
+            "Exists" if !toleration.value.is_empty() => ("value", "`value` cannot be given with `operator: Exists`".into()),
+            "" | "Equal" | "Exists" => return,
+            other => ("operator", format!("`{other}` is neither `Equal` nor `Exists`")),
+        };
+        self.add(Finding::error("invalid-toleration", message).at(format!("{path}.{field}")));
+    }
+
+    fn engine(&mut self, engine: &Engine, path: &str) {
+        self.name(&engine.name, Form::DnsLabel, "engine name", format!("{path}.name"));
+        self.within(engine.copies, 1, MAX_COPIES, "`copies`", &format!("{path}.copies"));
+        self.within(engine.members.len(), 1, MAX_MEMBERS, "the number of `members`", &format!("{path}.members"));
+        let count = |role| engine.members.iter().filter(|member| member.role == role).count();
+        if !matches!((count(Role::Standalone), count(Role::Leader), count(Role::Worker)), (0 | 1, 0, 0) | (0, 1, 1..)) {
+            let message = "an engine is one `Standalone` member, or one `Leader` with its `Worker` members";
+            self.add(Finding::error("invalid-roles", message).at(format!("{path}.members")));
+        }
+        for member in &engine.members {
+            self.within(member.pods, 1, MAX_WORKER_NODES, "`nodes`", &format!("{}.worker.nodes", member.path));
+        }
+        let selects = |member: &Member| member.node_selector.is_some() || member.flat_selector.is_some();
+        if let Some(first) = engine.members.first().filter(|_| !engine.members.iter().any(selects)) {
+            let error = Finding::error("missing-field", "`nodeSelector` is required, since no device is inferred");
+            let help = "list what each pod needs in `nodeSelector.devices`, each with a `name` and `selectors`";
+            self.add(error.at(format!("{}.nodeSelector", first.path)).with_help(help));
+        }
+    }
+
+    fn node_selector<'a>(&mut self, member: &'a Member, known: &mut NodeSelectors<'a>) -> Option<Rc<NodeSelector<'a>>> {
+        let path = format!("{}.nodeSelector", member.path);
+        if let Some(flat) = &member.flat_selector {
+            self.add(retired(flat).at(format!("{path}.cel")));
+            return None;
+        }
+        let (selector, findings) = known.get(member.node_selector.as_ref()?, &path);
+        findings.into_iter().for_each(|finding| self.add(finding));
+        selector
+    }
+}
+
+fn retired(flat: &str) -> Finding {
+    let rewritten = berth_cel::rewrite_flat_dialect(flat).unwrap_or_else(|| flat.into());
+    let on_one_line = rewritten.lines().map(str::trim).collect::<Vec<_>>().join(" ").replace('\'', "''");
+    Finding::error("flat-selector", "`nodeSelector.cel` has been replaced by `nodeSelector.devices`")
+        .with_help(format!("write `devices: [{{name: gpu, selectors: [{{cel: '{on_one_line}'}}]}}]`"))
+}
