@@ -4,6 +4,7 @@ pub mod allocation;
 pub mod features;
 pub mod files;
 pub mod input;
+pub mod placement;
 pub mod policy;
 pub mod report;
 pub mod service;

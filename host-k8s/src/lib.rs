@@ -2,6 +2,7 @@
 
 pub mod controller;
 pub mod dra;
+pub mod modelplane;
 pub mod slinky;
 pub mod watch;
 

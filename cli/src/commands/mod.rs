@@ -5,6 +5,7 @@ mod discover;
 mod eval;
 mod explain;
 mod features;
+mod place;
 mod policy;
 mod replay;
 
@@ -12,6 +13,8 @@ use crate::context::{Context, Outcome};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Place ModelDeployments on pools, and write their claims
+    Place(place::Args),
     /// Say why each claim or deployment fits or not
     Explain(explain::Args),
     /// Run one selector on every device
@@ -33,6 +36,7 @@ pub enum Command {
 impl Command {
     pub fn run(self, context: &Context) -> anyhow::Result<Outcome> {
         match self {
+            Self::Place(args) => place::run(args, context),
             Self::Explain(args) => explain::run(args, context),
             Self::Eval(args) => eval::run(args, context),
             Self::Discover(args) => discover::run(args, context),

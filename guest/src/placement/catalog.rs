@@ -57,7 +57,8 @@ impl<'a> Catalog<'a> {
                 let class: Option<usize> = by_name.get(pool.class_name.as_str()).copied();
                 if class.is_none() {
                     let message = format!("there is no valid InferenceClass `{}`", pool.class_name);
-                    let error = Finding::error("unknown-class", message).at(format!("spec.nodePools[{index}].className"));
+                    let error =
+                        Finding::error("unknown-class", message).at(format!("spec.nodePools[{index}].className"));
                     review.add(Finding { help: words::suggestion(&pool.class_name, by_name.keys().copied()), ..error });
                 }
                 pool_classes[position] = class.filter(|&class| is_valid && classes[class].is_some());

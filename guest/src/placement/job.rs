@@ -48,7 +48,9 @@ impl<'a> Job<'a> {
             for engine in 0..engines {
                 match bar.clone().or_else(|| job.gang(engine, position).err()) {
                     Some(reason) => job.miss(engine, position, reason),
-                    None => job.eligible.entry(pool.cluster).or_insert(vec![Vec::new(); engines])[engine].push(position),
+                    None => {
+                        job.eligible.entry(pool.cluster).or_insert(vec![Vec::new(); engines])[engine].push(position)
+                    }
                 }
             }
         }
@@ -61,7 +63,12 @@ impl<'a> Job<'a> {
         let engines = 0..self.workload.engines.len();
         let size = |engine| Some(self.gang(engine, pools(engine).next()?).ok()?.first()?.matched.size());
         let Deployment { namespace, name, .. } = self.workload.spec;
-        (engines.clone().map(|engine| pools(engine).count()).min(), Reverse(engines.filter_map(size).max()), namespace, name)
+        (
+            engines.clone().map(|engine| pools(engine).count()).min(),
+            Reverse(engines.filter_map(size).max()),
+            namespace,
+            name,
+        )
     }
 
     /// An engine's eligible pools, those of each cluster together.
@@ -82,7 +89,12 @@ impl<'a> Job<'a> {
                 Role::Leader => Reason { text: format!("for the leader, {}", reason.text), ..reason.clone() },
                 Role::Worker => Reason { text: format!("for a worker, {}", reason.text), ..reason.clone() },
             })?;
-            gang.push(Pods { member: claimant.position, count: claimant.spec.pods, selector: &claimant.selector, matched });
+            gang.push(Pods {
+                member: claimant.position,
+                count: claimant.spec.pods,
+                selector: &claimant.selector,
+                matched,
+            });
         }
         if !gang.iter().any(|pods| pods.matched.claims_anything()) {
             let text = "only Synthetic devices match, so the pods would claim no DRA device";
@@ -149,7 +161,8 @@ impl<'a> Job<'a> {
                 let Ok(matched) = claimant.selector.on(class) else { continue };
                 findings.extend(matched.unchecked.iter().map(|&constraint| {
                     let rule = &claimant.selector.admitted.constraints[constraint];
-                    let message = format!("the constraint is unchecked: `{}` does not declare `{}`", class.name, rule.key);
+                    let message =
+                        format!("the constraint is unchecked: `{}` does not declare `{}`", class.name, rule.key);
                     Finding::warning("unchecked-constraint", message)
                         .about(subject(self.workload.spec))
                         .at(selector::field(&format!("{}.nodeSelector", claimant.spec.path), &rule.path))
@@ -181,8 +194,9 @@ impl<'a> Job<'a> {
         let Deployment { replicas, engines, .. } = self.workload.spec;
         let (copies, usable, down) = (engines[engine].copies, capacity.pools[pool].usable, capacity.pools[pool].down);
         let all_copies = if down > 0 && self.missing() == 0 { copies * (*replicas).max(1) } else { copies };
-        let needed =
-            *needs.entry((class.position, all_copies)).or_insert_with(|| Capacity::nodes_needed(class, &gang, all_copies));
+        let needed = *needs
+            .entry((class.position, all_copies))
+            .or_insert_with(|| Capacity::nodes_needed(class, &gang, all_copies));
         let nodes = match down {
             0 => format!("the pool has {}", counted(usable, "node")),
             _ => format!("with {usable} of {} usable", counted(usable + down, "node")),
@@ -204,9 +218,13 @@ impl<'a> Job<'a> {
         let (free, size) = (nodes.most_free(largest), largest.matched.size());
         let cause = match () {
             () if has_room && engines.len() == 1 => return None,
-            () if has_room => "and there is room for this engine, but not for all of a replica's in this cluster".into(),
+            () if has_room => {
+                "and there is room for this engine, but not for all of a replica's in this cluster".into()
+            }
             () if nodes.is_overfull => "but pods that were placed earlier are waiting for room".into(),
-            () if free < size => format!("but it is full: a pod needs {size} of a node's devices, and at most {free} are free"),
+            () if free < size => {
+                format!("but it is full: a pod needs {size} of a node's devices, and at most {free} are free")
+            }
             () => "but it is full: too few nodes have the devices free".into(),
         };
         Some(Reason::new("no-room", format!("{matches}, {cause}")))
@@ -220,7 +238,10 @@ pub(super) fn unselected(deployment: &Deployment, cluster: &Cluster) -> Option<R
         Some(label) => format!("`{}`", label.value),
         None => "no such label".into(),
     };
-    Some(Reason::new("cluster-not-selected", format!("`clusterSelector` wants `{key}={value}`, and the cluster has {seen}")))
+    Some(Reason::new(
+        "cluster-not-selected",
+        format!("`clusterSelector` wants `{key}={value}`, and the cluster has {seen}"),
+    ))
 }
 
 pub(super) fn untolerated<'a>(deployment: &Deployment, cluster: &'a Cluster) -> impl Iterator<Item = &'a Taint> {

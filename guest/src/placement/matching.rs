@@ -71,7 +71,8 @@ pub(super) fn find(selector: &NodeSelector, class: &Class) -> Result<Match, Reas
 /// Leaves out the Synthetic devices wherever DRA devices match too.
 fn without_fallbacks<'a>(offers: &Offers<'a>) -> Offers<'a> {
     let narrowed = |offers: &Vec<(usize, Source<'a>)>| {
-        let is_claimable = |wanted| offers.iter().any(|&(alternative, source)| alternative == wanted && source.is_some());
+        let is_claimable =
+            |wanted| offers.iter().any(|&(alternative, source)| alternative == wanted && source.is_some());
         offers.iter().copied().filter(|&(alternative, source)| source.is_some() || !is_claimable(alternative)).collect()
     };
     offers.iter().map(narrowed).collect()
@@ -110,7 +111,8 @@ impl<'a> Matcher<'a> {
             offers.iter().map(|&(alternative, source)| self.ask(request, alternative, source)).collect()
         };
         let constraints = self.selector.admitted.constraints.iter().map(|rule| {
-            let values: Vec<_> = self.class.devices.iter().map(|device| device.cel.get(&rule.key)?.as_attribute()).collect();
+            let values: Vec<_> =
+                self.class.devices.iter().map(|device| device.cel.get(&rule.key)?.as_attribute()).collect();
             let number = |value| values.iter().zip(0..).find(|(other, _)| **other == Some(value)).map(|(_, at)| at);
             Constraint { distinct: rule.distinct, values: values.iter().map(|value| number((*value)?)).collect() }
         });
@@ -177,7 +179,11 @@ impl<'a> Matcher<'a> {
             let class = classes.first().copied().filter(|_| !classes.contains(&chosen)).unwrap_or(chosen);
             for (device, verdict) in self.class.devices.iter().zip(&self.verdicts[request][alternative]) {
                 if let (Verdict::Error(selector), true) = (verdict, source(device) == Some(class)) {
-                    return Err(reason::hazard(&self.selector.admitted.requests[request][alternative], *selector, device));
+                    return Err(reason::hazard(
+                        &self.selector.admitted.requests[request][alternative],
+                        *selector,
+                        device,
+                    ));
                 }
             }
             Ok((alternative, Some(class)))

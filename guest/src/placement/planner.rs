@@ -86,8 +86,11 @@ impl<'a, P: Policy> Planner<'a, P> {
         let Some(cluster) = self.catalog.input.clusters.iter().find(|it| it.name == earlier.cluster) else {
             return Fate::Displaced;
         };
-        let is_refused = |pool: usize| self.policy.refuse_pool(deployment, cluster, &self.catalog.input.pools[pool]).is_some();
-        if untolerated(deployment, cluster).any(|taint| taint.effect == "NoExecute") || self.pools_of(earlier).any(is_refused) {
+        let is_refused =
+            |pool: usize| self.policy.refuse_pool(deployment, cluster, &self.catalog.input.pools[pool]).is_some();
+        if untolerated(deployment, cluster).any(|taint| taint.effect == "NoExecute")
+            || self.pools_of(earlier).any(is_refused)
+        {
             return Fate::Drained;
         }
         if self.pools_of(earlier).any(|pool| self.catalog.class_of(pool).is_none()) {

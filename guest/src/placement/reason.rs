@@ -48,9 +48,10 @@ impl Reason {
 pub(super) fn of_failure(matcher: &Matcher, outcome: &Outcome) -> Reason {
     let reason = match outcome {
         Outcome::Unallocatable(shortfalls) => Reason::all(shortfalls.iter().map(|it| of_shortfall(matcher, it))),
-        Outcome::TooMany(count) => {
-            Some(Reason::new("too-many-devices", format!("the claim needs {count} devices, and may hold {MAX_DEVICES}")))
-        }
+        Outcome::TooMany(count) => Some(Reason::new(
+            "too-many-devices",
+            format!("the claim needs {count} devices, and may hold {MAX_DEVICES}"),
+        )),
         Outcome::Conflict(spot, constraint) => Some(unmet(matcher, &[spot.request], &[*constraint])),
         Outcome::OutOfBudget | Outcome::Error(_) | Outcome::Allocated(_) => None,
     };
@@ -66,7 +67,9 @@ fn of_shortfall(matcher: &Matcher, Shortfall { requests, constraints, need, have
             Reason::all(alternatives.map(|(alternative, verdicts)| alone(matcher.class, alternative, verdicts)))
                 .unwrap_or_else(Reason::out_of_budget)
         }
-        _ if need > have => Reason::new("too-few-devices", format!("{names} compete for devices: need {need}, have {have}")),
+        _ if need > have => {
+            Reason::new("too-few-devices", format!("{names} compete for devices: need {need}, have {have}"))
+        }
         _ => Reason::new("too-few-devices", format!("{names} cannot all have devices of their own on one node")),
     }
 }
@@ -120,13 +123,19 @@ fn miss(alternative: &Alternative, device: &Hardware, verdict: Verdict) -> Optio
         Verdict::LacksCapacity => {
             (Some((usize::MAX, 0)), format!("on `{name}`, {}", lacking_capacity(alternative, device)?), None)
         }
-        Verdict::Miss(selector) | Verdict::Error(selector) => match alternative.selectors[selector].explain(&device.cel) {
-            Explanation::Match => return None,
-            Explanation::Miss(miss) => {
-                (Some((selector, miss.passed)), format!("on `{name}`, {}, in `{}`", miss.reason, miss.clause), miss.help)
+        Verdict::Miss(selector) | Verdict::Error(selector) => {
+            match alternative.selectors[selector].explain(&device.cel) {
+                Explanation::Match => return None,
+                Explanation::Miss(miss) => (
+                    Some((selector, miss.passed)),
+                    format!("on `{name}`, {}, in `{}`", miss.reason, miss.clause),
+                    miss.help,
+                ),
+                Explanation::Error(error) => {
+                    (None, format!("on `{name}`, a selector raises an error: {error}"), error.help)
+                }
             }
-            Explanation::Error(error) => (None, format!("on `{name}`, a selector raises an error: {error}"), error.help),
-        },
+        }
     };
     Some((nearness, Reason { code: "no-device", text, help }))
 }

@@ -37,7 +37,8 @@ impl<'a, 'j, P: Policy> Search<'a, 'j, P> {
     /// Places the missing replicas, as far as there is room.
     pub fn fill(&mut self) {
         let clusters: Vec<_> = self.job.eligible.keys().copied().filter(|_| self.job.missing() > 0).collect();
-        let mut offers: BinaryHeap<_> = clusters.into_iter().filter_map(|it| self.offer(it, &[])).map(Reverse).collect();
+        let mut offers: BinaryHeap<_> =
+            clusters.into_iter().filter_map(|it| self.offer(it, &[])).map(Reverse).collect();
         // A replica changes only its own cluster, so the other clusters' offers stand.
         while let Some(Reverse(Offer { cluster, pools, .. })) = offers.pop() {
             self.accept(pools);

@@ -84,7 +84,11 @@ impl<'a> NodeSelector<'a> {
     }
 
     /// Runs a selector within this node selector's budget. None once that is spent.
-    pub fn evaluate(&self, selector: &berth_cel::Selector, device: &berth_cel::Device) -> Option<berth_cel::Evaluation> {
+    pub fn evaluate(
+        &self,
+        selector: &berth_cel::Selector,
+        device: &berth_cel::Device,
+    ) -> Option<berth_cel::Evaluation> {
         let left = Some(self.cost_left.get()).filter(|&left| left > 0)?;
         let evaluation = selector.evaluate(device);
         self.cost_left.set((left + COST_PER_RUN).saturating_sub(evaluation.cost));
@@ -113,7 +117,8 @@ fn omissions(claim: &DeviceClaim) -> Vec<Finding> {
             (Some(demand), []) => findings.extend(no_selector(demand, &request.name, &path)),
             (Some(_), _) => {
                 let message = "a request with `firstAvailable` has no selectors, count or other demands of its own";
-                findings.push(Finding::error("invalid-request", message).at(path).with_help("move them into its entries"));
+                findings
+                    .push(Finding::error("invalid-request", message).at(path).with_help("move them into its entries"));
             }
             (None, subrequests) => findings.extend(subrequests.iter().enumerate().filter_map(|(index, subrequest)| {
                 no_selector(&subrequest.demand, &subrequest.name, &format!("{path}.firstAvailable[{index}]"))

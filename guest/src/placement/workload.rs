@@ -85,9 +85,15 @@ impl Review<'_> {
             self.effect(&toleration.effect, format!("{path}.effect"));
         }
         let (field, message) = match toleration.operator.as_str() {
-            _ if toleration.seconds.is_some() => ("tolerationSeconds", "a cluster's taint is tolerated for ever or not at all".into()),
-            "" | "Equal" if toleration.key.is_empty() => ("key", "a toleration needs `key` or `operator: Exists`".into()),
-            "Exists" if !toleration.value.is_empty() => ("value", "`value` cannot be given with `operator: Exists`".into()),
+            _ if toleration.seconds.is_some() => {
+                ("tolerationSeconds", "a cluster's taint is tolerated for ever or not at all".into())
+            }
+            "" | "Equal" if toleration.key.is_empty() => {
+                ("key", "a toleration needs `key` or `operator: Exists`".into())
+            }
+            "Exists" if !toleration.value.is_empty() => {
+                ("value", "`value` cannot be given with `operator: Exists`".into())
+            }
             "" | "Equal" | "Exists" => return,
             other => ("operator", format!("`{other}` is neither `Equal` nor `Exists`")),
         };

@@ -36,6 +36,6 @@ fn objects<'a>(input: &'a Input, kind: &str) -> Result<Vec<&'a Document>, Proble
 }
 
 /// Every item of a list that may be absent or null, as another type.
-fn converted<T: Into<U>, U>(items: Option<Vec<T>>) -> Vec<U> {
+pub(crate) fn converted<T: Into<U>, U>(items: Option<Vec<T>>) -> Vec<U> {
     items.into_iter().flatten().map(Into::into).collect()
 }

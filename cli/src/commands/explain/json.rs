@@ -11,7 +11,14 @@ use super::Judged;
 
 #[derive(Serialize)]
 pub struct Report<'a> {
-    claims: Vec<Claim<'a>>,
+    claims: Vec<Entry<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Entry<'a> {
+    Claim(Claim<'a>),
+    Deployment(&'a serde_json::Value),
 }
 
 #[derive(Serialize)]
@@ -54,7 +61,7 @@ struct Finding<'a> {
 }
 
 impl<'a> Report<'a> {
-    pub(super) fn new(judged: &[Judged<'a>], nodes: &'a [Node]) -> Self {
+    pub(super) fn new(judged: &[Judged<'a>], nodes: &'a [Node], deployments: &'a [serde_json::Value]) -> Self {
         let names = |positions: &[u32]| positions.iter().map(|&node| nodes[node as usize].name.as_str()).collect();
         let chosen = |Choice { request, subrequest, count }: &'a Choice| {
             (request.as_str(), Chosen { subrequest: subrequest.as_deref(), count: *count })
@@ -74,7 +81,7 @@ impl<'a> Report<'a> {
             misses: explanation.misses.iter().map(miss).collect(),
             findings: explanation.findings.iter().map(Finding::new).collect(),
         });
-        Self { claims: claims.collect() }
+        Self { claims: claims.map(Entry::Claim).chain(deployments.iter().map(Entry::Deployment)).collect() }
     }
 }
 

@@ -12,8 +12,10 @@ use berth_engine::types::{Finding, Subject};
 use berth_engine::{Explain, Explained};
 use berth_host_core::input::{Document, Input};
 use berth_host_k8s::dra::{self, Published};
+use berth_host_k8s::modelplane;
 
 pub use self::text::{some_of, write_detail};
+use super::place;
 use crate::context::{Context, Outcome};
 use crate::daemon::block_on;
 
@@ -73,6 +75,13 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<Outcome> {
     if documents.is_empty() {
         bail!("there is no ResourceClaim, ResourceClaimTemplate or ModelDeployment to explain");
     }
+    let (deployments, documents): (Vec<_>, Vec<_>) =
+        documents.into_iter().partition(|document| document.subject.kind == "ModelDeployment");
+    let deployments = place::explain(&all, &deployments, context)?;
+    if documents.is_empty() {
+        show(&[], &[], &deployments, args.output, context)?;
+        return Ok(deployments.outcome);
+    }
     let Published { inventory, warnings } = Published::read(&all)?;
 
     // A claim that cannot be read is bad input, and the others still get their answers.
@@ -93,16 +102,18 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<Outcome> {
 
     let own = judged.iter().flat_map(|claim| claim.explanation.findings.iter().cloned());
     context.report(warnings.into_iter().chain(findings).chain(own));
-    show(&judged, &question.inventory.nodes, args.output, context)?;
+    show(&judged, &question.inventory.nodes, &deployments, args.output, context)?;
     let all_fit = judged.iter().all(|claim| claim.explanation.verdict == Verdict::Allocated);
-    Ok(if unreadable.is_empty() { Outcome::yes_if(all_fit) } else { Outcome::BadInput })
+    Ok(if unreadable.is_empty() { Outcome::yes_if(all_fit) } else { Outcome::BadInput }.max(deployments.outcome))
 }
 
 /// The named claims, or else those of the files, or else the cluster's.
 fn chosen<'a>(names: &[String], written: &'a Input, all: &'a Input) -> anyhow::Result<Vec<&'a Document>> {
-    let mut documents = dra::claim_documents(written)?;
+    let explainable =
+        |input| anyhow::Ok([dra::claim_documents(input)?, modelplane::deployment_documents(input)?].concat());
+    let mut documents = explainable(written)?;
     if documents.is_empty() || !names.is_empty() {
-        documents = dra::claim_documents(all)?;
+        documents = explainable(all)?;
     }
     let is_named = |document: &Document, name: &String| match name.split_once('/') {
         Some((namespace, name)) => document.namespace() == namespace && document.subject.name == name,
@@ -119,9 +130,18 @@ fn rejection(finding: Finding) -> Explanation {
     Explanation { verdict: Verdict::Rejected, fits: Vec::new(), misses: Vec::new(), findings: vec![finding] }
 }
 
-fn show(judged: &[Judged], nodes: &[Node], format: Format, context: &Context) -> anyhow::Result<()> {
+fn show(
+    judged: &[Judged],
+    nodes: &[Node],
+    deployments: &place::Explained,
+    format: Format,
+    context: &Context,
+) -> anyhow::Result<()> {
     match format {
-        Format::Text => Ok(context.print(&text::render(judged, nodes))?),
-        Format::Json => context.print_json(&json::Report::new(judged, nodes)),
+        Format::Text => {
+            let parts = [text::render(judged, nodes), deployments.text.clone()];
+            Ok(context.print(&parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n"))?)
+        }
+        Format::Json => context.print_json(&json::Report::new(judged, nodes, &deployments.json)),
     }
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 use berth_engine::features::FeaturesInput;
+use berth_engine::placement::PlacementInput;
 use berth_engine::survey::DriftInput;
 use berth_engine::{Digest, Discover, Evaluate, Explain, Question};
 use serde_json::value::RawValue;
@@ -92,6 +93,7 @@ fn case(kind: &str, question: &str) -> anyhow::Result<Box<dyn Case>> {
         Evaluate::NAME => parse::<Evaluate>(question),
         Explain::NAME => parse::<Explain>(question),
         FeaturesInput::NAME => parse::<FeaturesInput>(question),
+        PlacementInput::NAME => parse::<PlacementInput>(question),
         _ => bail!("this release knows no decision `{kind}`"),
     }
 }

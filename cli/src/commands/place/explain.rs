@@ -1,0 +1,85 @@
+//! The ModelDeployments of `berth explain`, where pools stand in for nodes.
+
+use std::collections::BTreeMap;
+
+use berth_engine::allocation::Verdict;
+use berth_engine::placement::{self, Deployment, PlacementInput, Served};
+use berth_engine::types::{Finding, Subject};
+use berth_host_core::allocation::verdict_name;
+use berth_host_core::input::{Document, Input};
+use berth_host_core::placement::{pool_name, reason};
+use serde_json::{Value, json};
+
+use super::{Placed, is_complete, is_error, text};
+use crate::context::{Context, Outcome};
+
+pub struct Explained {
+    pub text: String,
+    /// Entries of `claims`.
+    pub json: Vec<Value>,
+    pub outcome: Outcome,
+}
+
+/// Places every deployment of `input`, since they compete for room, and explains the `chosen` ones.
+pub fn explain(input: &Input, chosen: &[&Document], context: &Context) -> anyhow::Result<Explained> {
+    if chosen.is_empty() {
+        return Ok(Explained { text: String::new(), json: Vec::new(), outcome: Outcome::Yes });
+    }
+    let placed = Placed::decide(input, context)?;
+    context.report(placed.findings.iter().cloned());
+    let errors = placed.errors();
+    let answers: BTreeMap<_, _> = placed.each().map(|it| ((it.0.namespace.as_str(), it.0.name.as_str()), it)).collect();
+    let (mut shown, mut json, mut all_fit) = (Vec::new(), Vec::new(), true);
+    for Document { subject, .. } in chosen {
+        let key = (subject.namespace.as_str(), subject.name.as_str());
+        let (answer, errors) = (answers.get(&key).copied(), errors.get(&key).map_or(&[][..], Vec::as_slice));
+        let valid = answer.filter(|_| errors.is_empty());
+        all_fit &= valid.is_some_and(is_complete);
+        shown.extend(answer);
+        json.push(entry(&placed.declared.input, subject, valid, errors));
+    }
+    // An expression that the API server would refuse is a verdict here, as it is for a claim.
+    let is_expression = |it: &Finding| it.path.contains(".selectors[") && it.path.ends_with(".cel");
+    let is_bad = placed.findings.iter().any(|it| is_error(it) && !is_expression(it));
+    let outcome = if is_bad { Outcome::BadInput } else { Outcome::yes_if(all_fit) };
+    Ok(Explained { text: text::render(&placed, shown.into_iter(), true), json, outcome })
+}
+
+fn entry(
+    input: &PlacementInput,
+    subject: &Subject,
+    answer: Option<(&Deployment, &placement::Outcome)>,
+    errors: &[&Finding],
+) -> Value {
+    let names = |pools: &[u32]| pools.iter().map(|&pool| pool_name(input, pool)).collect::<Vec<_>>();
+    let (mut fits, mut misses) = (Vec::new(), Vec::new());
+    if let Some((deployment, outcome)) = answer {
+        let chosen = |Served { request, subrequest, count, .. }: &Served| {
+            (request.clone(), json!({ "subrequest": subrequest, "count": count }))
+        };
+        fits.extend(outcome.claims.iter().map(|claim| {
+            json!({ "nodes": names(&claim.pools), "chosen": Value::from_iter(claim.served.iter().map(chosen)) })
+        }));
+        misses.extend(
+            outcome.misses.iter().map(|it| json!({ "nodes": names(&it.pools), "reason": reason(deployment, it) })),
+        );
+    }
+    let verdict = match answer {
+        None => Verdict::Rejected,
+        Some(answer) if is_complete(answer) => Verdict::Allocated,
+        Some((_, outcome)) if outcome.misses.iter().any(|miss| miss.code == "out-of-budget") => Verdict::OutOfBudget,
+        Some(_) => Verdict::Unallocatable,
+    };
+    let finding =
+        |it: &&Finding| json!({ "code": it.code, "severity": "error", "message": it.message, "help": it.help });
+    json!({
+        "name": subject.name,
+        "namespace": subject.namespace,
+        "kind": subject.kind,
+        "verdict": verdict_name(verdict),
+        "alreadyAllocated": false,
+        "fits": fits,
+        "misses": misses,
+        "findings": Value::from_iter(errors.iter().map(finding)),
+    })
+}

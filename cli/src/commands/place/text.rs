@@ -1,0 +1,107 @@
+//! Placements for people.
+
+use std::collections::BTreeSet;
+
+use anstyle::{AnsiColor, Style};
+use berth_engine::placement::{ClaimKind, Deployment, Miss, Outcome, PlacementInput, PodClaim, Role, Served};
+use berth_host_core::placement::{pool_names, reasons, replicas_by_pool, subject};
+use berth_host_core::report::{printable, subject_name};
+
+use super::{Placed, is_complete};
+
+const BOLD: Style = Style::new().bold();
+const GOOD: Style = AnsiColor::Green.on_default().bold();
+const BAD: Style = AnsiColor::Red.on_default().bold();
+
+/// `in_full` adds the pools that would fit too, and the policy's remarks.
+pub(super) fn render<'a>(
+    placed: &Placed,
+    shown: impl Iterator<Item = (&'a Deployment, &'a Outcome)>,
+    in_full: bool,
+) -> String {
+    let (input, errors) = (&placed.declared.input, placed.errors());
+    let one = |(deployment, outcome): (&Deployment, &Outcome)| {
+        let title = format!("{BOLD}{}{BOLD:#}", printable(&subject_name(&subject(deployment))));
+        if errors.contains_key(&(&deployment.namespace, &deployment.name)) {
+            return format!("{title}: {BAD}invalid{BAD:#}, so it is not placed\n");
+        }
+        let style = if is_complete((deployment, outcome)) { GOOD } else { BAD };
+        let mut text = format!("{title}: {style}{} placed{style:#}\n", share(deployment, outcome));
+        if input.pools.is_empty() {
+            return text + &format!("  {}\n", reasons(input, deployment, outcome));
+        }
+        for (engine, position) in deployment.engines.iter().zip(0..) {
+            let is_alone = deployment.engines.len() == 1;
+            if !is_alone {
+                text += &format!("  engine `{}`\n", printable(&engine.name));
+            }
+            for line in engine_lines(input, deployment, outcome, position, in_full) {
+                text += &format!("{}{line}\n", if is_alone { "  " } else { "    " });
+            }
+        }
+        text
+    };
+    shown.map(one).collect::<Vec<_>>().join("\n")
+}
+
+fn engine_lines(
+    input: &PlacementInput,
+    spec: &Deployment,
+    outcome: &Outcome,
+    engine: u32,
+    in_full: bool,
+) -> Vec<String> {
+    let names = |pools: &[u32]| printable(&pool_names(input, pools)).into_owned();
+    let mut lines = Vec::new();
+    for (pool, replicas) in replicas_by_pool(outcome, engine as usize) {
+        let claims = || outcome.claims.iter().filter(|claim| claim.engine == engine && claim.pools.contains(&pool));
+        let pods: Vec<_> = claims().map(|claim| pods(spec, claim)).collect();
+        lines.push(format!("{GOOD}{replicas} on {}{GOOD:#}: {}", names(&[pool]), printable(&pods.join("; "))));
+        let remarks = claims().flat_map(|claim| &claim.remarks).filter(|_| in_full);
+        lines.extend(remarks.map(|remark| format!("  {}", printable(remark))));
+    }
+    if let Some(others) = in_full.then(|| other_fits(input, outcome, engine)).filter(|others| !others.is_empty()) {
+        lines.push(format!("{GOOD}also suits{GOOD:#} {}", names(&others)));
+    }
+    for Miss { pools, reason, help, .. } in outcome.misses.iter().filter(|miss| miss.engine == engine) {
+        lines.push(format!("{BOLD}not on {}{BOLD:#}: {}", names(pools), printable(reason)));
+        lines.extend(help.iter().map(|help| format!("  {BOLD}help{BOLD:#}: {}", printable(help))));
+    }
+    lines
+}
+
+/// The pools that an engine is not on, and that nothing speaks against.
+fn other_fits(input: &PlacementInput, outcome: &Outcome, engine: u32) -> Vec<u32> {
+    let missed = outcome.misses.iter().filter(|miss| miss.engine == engine).flat_map(|miss| miss.pools.iter().copied());
+    let known: BTreeSet<_> = missed.chain(replicas_by_pool(outcome, engine as usize).into_keys()).collect();
+    (0..).take(input.pools.len()).filter(|pool| !known.contains(pool)).collect()
+}
+
+/// What one replica's pods of a member take.
+fn pods(deployment: &Deployment, claim: &PodClaim) -> String {
+    let engine = &deployment.engines[claim.engine as usize];
+    let member = &engine.members[claim.member as usize];
+    let served = claim.served.iter().map(|Served { request, subrequest, count, claim }| {
+        let subrequest = subrequest.as_ref().map(|name| format!("/{name}")).unwrap_or_default();
+        format!("{count} `{request}{subrequest}`{}", if *claim == ClaimKind::Synthetic { " (Synthetic)" } else { "" })
+    });
+    let noun = match member.role {
+        Role::Standalone => "pod",
+        Role::Leader => "leader",
+        Role::Worker => "worker",
+    };
+    let devices = served.collect::<Vec<_>>().join(" and ");
+    match u64::from(engine.copies) * u64::from(member.pods) {
+        1 => format!("a {noun} with {devices}"),
+        count => format!("{count} {noun}s, each with {devices}"),
+    }
+}
+
+pub(super) fn share(deployment: &Deployment, outcome: &Outcome) -> String {
+    format!(
+        "{} of {} replica{}",
+        outcome.replicas.len(),
+        deployment.replicas,
+        if deployment.replicas == 1 { "" } else { "s" }
+    )
+}

@@ -1,0 +1,148 @@
+//! InferenceClasses and InferenceClusters. The comments on the types are the CRDs' descriptions.
+
+use std::collections::BTreeMap;
+
+use berth_engine::placement::{self, ClaimKind, ClassDevice, Cluster, Pool};
+use berth_engine::types::{Entry, Finding};
+use berth_host_core::input::{Document, Text};
+use berth_host_core::report::Problem;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Ignored, Object, check_spelling};
+use crate::dra::{self, Attribute, Capacity, Taint};
+
+/// The hardware of one kind of node.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct ClassSpec {
+    /// The devices of each node.
+    #[serde(default)]
+    #[schemars(!default, length(min = 1, max = 256))]
+    devices: Vec<Device>,
+    #[serde(flatten)]
+    ignored: Ignored,
+}
+
+/// Some identical devices.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+struct Device {
+    /// Names these devices in explanations.
+    #[schemars(with = "String", length(min = 1, max = 63))]
+    name: Text,
+    /// `DRA`, the default, for devices that pods claim. `Synthetic` for ones that only placement counts.
+    claim: Option<Claim>,
+    /// The driver that publishes them, and the domain of their unqualified attributes.
+    #[schemars(with = "String", length(min = 1))]
+    driver: Text,
+    /// The DeviceClass that claims name. By default it is the driver.
+    #[schemars(with = "Option<String>")]
+    device_class_name: Option<Text>,
+    /// How many each node has. By default 1.
+    #[schemars(range(min = 1, max = 1024))]
+    count: Option<u32>,
+    /// What selectors read as `device.attributes`.
+    attributes: Option<BTreeMap<String, Attribute>>,
+    /// What selectors read as `device.capacity`.
+    capacity: Option<BTreeMap<String, Capacity>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+enum Claim {
+    #[serde(rename = "DRA")]
+    Dra,
+    Synthetic,
+}
+
+pub(super) fn class(document: &Document) -> Result<placement::InferenceClass, Problem> {
+    let Object { spec: ClassSpec { devices, ignored } } = document.parse()?;
+    check_spelling(document, "spec", &ignored, &["devices"])?;
+    let devices = devices.into_iter().map(|device| ClassDevice {
+        name: device.name.0,
+        claim: match device.claim {
+            Some(Claim::Synthetic) => ClaimKind::Synthetic,
+            Some(Claim::Dra) | None => ClaimKind::Dra,
+        },
+        device_class_name: device.device_class_name.map_or_else(|| device.driver.to_lowercase(), String::from),
+        driver: device.driver.0,
+        count: device.count.unwrap_or(1),
+        properties: dra::properties(device.attributes.unwrap_or_default(), device.capacity.unwrap_or_default()),
+    });
+    Ok(placement::InferenceClass { name: document.subject.name.clone(), devices: devices.collect() })
+}
+
+/// A cluster and its pools of GPU nodes.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct ClusterSpec {
+    /// `NoSchedule` keeps new replicas away, and `NoExecute` also removes placed ones, unless they tolerate it.
+    taints: Option<Vec<Taint>>,
+    /// The pools. Each one's nodes carry the label `modelplane.ai/pool` with its name.
+    node_pools: Option<Vec<NodePool>>,
+    #[serde(flatten)]
+    ignored: Ignored,
+}
+
+/// Nodes of one class.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct NodePool {
+    /// Unique in the cluster.
+    #[serde(default)]
+    #[schemars(with = "String", !default, length(min = 1, max = 63))]
+    name: Text,
+    /// The InferenceClass of the nodes.
+    #[serde(default)]
+    #[schemars(with = "String", !default, length(min = 1))]
+    class_name: Text,
+    /// The pool's size, unless it has `maxNodeCount`. By default 1.
+    node_count: Option<u32>,
+    /// The fewest nodes that an autoscaler leaves.
+    min_node_count: Option<u32>,
+    /// The most nodes that an autoscaler may grow the pool to.
+    max_node_count: Option<u32>,
+    #[serde(flatten)]
+    ignored: Ignored,
+}
+
+#[derive(Deserialize)]
+struct ClusterObject {
+    metadata: Metadata,
+    spec: ClusterSpec,
+}
+
+#[derive(Deserialize)]
+struct Metadata {
+    labels: Option<BTreeMap<String, Text>>,
+}
+
+pub(super) fn entries(map: Option<BTreeMap<String, Text>>) -> impl Iterator<Item = Entry> {
+    map.into_iter().flatten().map(|(key, value)| Entry { key, value: value.0 })
+}
+
+pub(super) fn cluster(document: &Document) -> Result<(Cluster, Vec<Pool>), Problem> {
+    let ClusterObject { metadata, spec } = document.parse()?;
+    check_spelling(document, "spec", &spec.ignored, &["taints", "nodePools"])?;
+    let pools = spec.node_pools.into_iter().flatten().enumerate();
+    let pools = pools.map(|(index, written)| pool(document, written, &format!("spec.nodePools[{index}]")));
+    let cluster = Cluster {
+        name: document.subject.name.clone(),
+        labels: entries(metadata.labels).collect(),
+        taints: spec.taints.into_iter().flatten().map(Into::into).collect(),
+    };
+    Ok((cluster, pools.collect::<Result<_, _>>()?))
+}
+
+fn pool(document: &Document, pool: NodePool, path: &str) -> Result<Pool, Problem> {
+    check_spelling(document, path, &pool.ignored, &["name", "className", "nodeCount", "minNodeCount", "maxNodeCount"])?;
+    if pool.class_name.is_empty() {
+        let error = Finding::error("missing-field", "a pool needs `className`");
+        return Err(document.problem(error.at(format!("{path}.className"))));
+    }
+    let fixed = pool.node_count.unwrap_or(1);
+    let (floor, size) = match pool.max_node_count {
+        Some(most) => (pool.min_node_count.or(pool.node_count).unwrap_or(0), most),
+        None => (fixed, fixed),
+    };
+    Ok(Pool { cluster: 0, name: pool.name.0, class_name: pool.class_name.0, size: Some(size), floor, nodes: None })
+}

@@ -1,0 +1,106 @@
+//! `modelplane.ai/v1alpha1` objects to policy types, and placements to the objects that carry them out.
+
+mod deployment;
+mod fleet;
+mod node_selector;
+mod objects;
+mod pod;
+
+use std::collections::BTreeMap;
+
+use berth_engine::placement::{Cluster, PlacementInput, Pool};
+use berth_engine::types::Finding;
+use berth_host_core::input::{Document, Input};
+use berth_host_core::placement::subject;
+use berth_host_core::report::{Problem, nearest};
+use serde::Deserialize;
+use serde_json::Value;
+
+pub use self::deployment::{NoDeployment, Workload};
+pub use self::objects::{Objects, Template};
+
+pub(crate) const GROUP: &str = "modelplane.ai";
+
+/// The fields of an object's part that play no part in placement.
+type Ignored = BTreeMap<String, Value>;
+
+/// What some objects say, as a question for the policy.
+pub struct Declared {
+    pub input: PlacementInput,
+    /// What each of the input's deployments would run.
+    pub workloads: Vec<Workload>,
+    /// Why objects were left out, and notes on the rest.
+    pub findings: Vec<Finding>,
+}
+
+/// Reads the classes, clusters and deployments. One that cannot be read is left out with an error.
+pub fn read(input: &Input) -> Result<Declared, Problem> {
+    let clusters = input.of_kind(GROUP, "InferenceCluster")?;
+    let (classes, deployments) = (input.of_kind(GROUP, "InferenceClass")?, deployment_documents(input)?);
+    let mut declared = Declared::new(classes, clusters.iter().copied(), deployments);
+    if clusters.is_empty() {
+        declared.pool_each_class();
+    }
+    Ok(declared)
+}
+
+pub fn deployment_documents(input: &Input) -> Result<Vec<&Document>, Problem> {
+    input.of_kind(GROUP, "ModelDeployment")
+}
+
+impl Declared {
+    pub(crate) fn new<'a>(
+        classes: impl IntoIterator<Item = &'a Document>,
+        clusters: impl IntoIterator<Item = &'a Document>,
+        deployments: impl IntoIterator<Item = &'a Document>,
+    ) -> Self {
+        let mut findings = Vec::new();
+        let classes = each(classes, fleet::class, &mut findings);
+        let (clusters, pools): (Vec<_>, Vec<_>) = each(clusters, fleet::cluster, &mut findings).into_iter().unzip();
+        let pools = pools.into_iter().zip(0..);
+        let pools = pools.flat_map(|(pools, cluster)| pools.into_iter().map(move |pool| Pool { cluster, ..pool }));
+        let (deployments, workloads) = each(deployments, deployment::read, &mut findings).into_iter().unzip();
+        Self { input: PlacementInput { classes, clusters, pools: pools.collect(), deployments }, workloads, findings }
+    }
+
+    /// Makes each class one pool without a size limit, in a cluster that every deployment selects.
+    fn pool_each_class(&mut self) {
+        self.input.clusters.push(Cluster { name: "default".into(), labels: Vec::new(), taints: Vec::new() });
+        self.input.pools.extend(self.input.classes.iter().map(|class| Pool {
+            cluster: 0,
+            name: objects::label_value(&class.name),
+            class_name: class.name.clone(),
+            size: None,
+            floor: 0,
+            nodes: None,
+        }));
+        for deployment in self.input.deployments.iter_mut().filter(|it| !it.cluster_selector.is_empty()) {
+            deployment.cluster_selector.clear();
+            let message = "`clusterSelector` is not applied, since the input has no InferenceCluster";
+            self.findings.push(Finding::note("no-cluster", message).about(subject(deployment)));
+        }
+    }
+}
+
+fn each<'a, T>(
+    documents: impl IntoIterator<Item = &'a Document>,
+    read: fn(&Document) -> Result<T, Problem>,
+    findings: &mut Vec<Finding>,
+) -> Vec<T> {
+    let readable = |document| read(document).map_err(|problem| findings.push(*problem.finding)).ok();
+    documents.into_iter().filter_map(readable).collect()
+}
+
+#[derive(Deserialize)]
+struct Object<S> {
+    spec: S,
+}
+
+/// Refuses a field at `path` that is not one of `known` and looks like a slip for one.
+fn check_spelling(document: &Document, path: &str, ignored: &Ignored, known: &[&str]) -> Result<(), Problem> {
+    let slip = ignored.keys().find_map(|field| Some((field, nearest(field, known.iter().copied())?)));
+    slip.map_or(Ok(()), |(field, meant)| {
+        let error = Finding::error("unknown-field", format!("unknown field `{field}`")).at(format!("{path}.{field}"));
+        Err(document.problem(error.with_help(format!("did you mean `{meant}`?"))))
+    })
+}
