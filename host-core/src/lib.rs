@@ -3,11 +3,13 @@
 pub mod allocation;
 pub mod features;
 pub mod files;
+pub mod hostlist;
 pub mod input;
 pub mod placement;
 pub mod policy;
 pub mod report;
 pub mod service;
+pub mod topology;
 pub mod yaml;
 
 /// Chooses the cryptography behind TLS. Call it before making any HTTP client; calling it again does nothing.

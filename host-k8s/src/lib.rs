@@ -3,6 +3,7 @@
 pub mod controller;
 pub mod dra;
 pub mod modelplane;
+pub mod inventory;
 pub mod slinky;
 pub mod watch;
 

@@ -1,0 +1,104 @@
+//! Which nodes each block has, and whether its rack is available.
+
+use std::collections::HashMap;
+
+use super::fabric::{Claim, Fabric, Vertex, path};
+use super::report::Report;
+use super::seating::Seating;
+use super::sizes::Sizes;
+use super::{Clock, Domain, Rack, RackState, Seat};
+use crate::allocation::words;
+use crate::types::Finding;
+
+pub(super) fn update(
+    fabric: &Fabric,
+    seating: &Seating,
+    sizes: &Sizes,
+    domains: &mut [Domain],
+    clock: &mut Clock,
+    report: &mut Report,
+) {
+    let mut by_seat = sort_into_seats(fabric, seating, report);
+    for (index, domain) in domains.iter_mut().enumerate() {
+        for (position, block) in domain.blocks.iter_mut().enumerate() {
+            let Some(rack) = &mut block.rack else { continue };
+            let nodes = by_seat.remove(&(index, position)).unwrap_or_default();
+            update_rack(rack, &nodes, fabric, clock);
+            let path = || path(domain.id.as_deref().unwrap_or_default(), &rack.id);
+            let names = nodes.iter().map(|&node| fabric.name(node));
+            match rack.state {
+                RackState::Available if nodes.len() > sizes.nodes as usize => {
+                    let message = format!("rack `{}` has {} nodes, more than {}", path(), nodes.len(), sizes.nodes);
+                    let help = "all are kept; check the rack's ids and the number of nodes per block";
+                    report.add(Finding::warning("oversized-rack", message).with_help(help), names);
+                }
+                RackState::Available => {}
+                RackState::Waiting(_) => {
+                    let message = format!("rack `{}` has no ready node, and stays for the grace period", path());
+                    report.add(Finding::note("rack-waiting", message), names);
+                }
+                RackState::Unavailable => {
+                    let message = format!("rack `{}` has no ready node, so `{}` is a placeholder", path(), block.name);
+                    report.add(Finding::note("rack-unavailable", message), names);
+                }
+            }
+        }
+    }
+}
+
+/// A node goes where its rack is. One that lacks an id stays where it was, since labels blink.
+fn sort_into_seats(fabric: &Fabric, seating: &Seating, report: &mut Report) -> HashMap<Seat, Vec<Vertex>> {
+    let mut by_seat = HashMap::<_, Vec<_>>::new();
+    let mut contested = Vec::new();
+    for &node in &fabric.nodes {
+        let seat = match fabric.claim(node) {
+            Claim::One(rack) => seating.of(rack),
+            Claim::None => seating.of(node),
+            Claim::Several(first, second) => {
+                contested.push(([first, second].map(|rack| fabric.path(rack)), fabric.name(node)));
+                None
+            }
+        };
+        if let Some(seat) = seat {
+            by_seat.entry(seat).or_default().push(node);
+        }
+    }
+    contested.sort_unstable();
+    for same_racks in contested.chunk_by(|left, right| left.0 == right.0) {
+        let ([first, second], nodes) = (&same_racks[0].0, Vec::from_iter(same_racks.iter().map(|(_, node)| *node)));
+        let message = format!("left out {}, listed in both `{first}` and `{second}`", words::names(&nodes, 8));
+        report.leave_out_for(Finding::error("two-racks", message).with_help("list each node in one rack"), &nodes);
+    }
+    let mut kept = Vec::new();
+    for &(node, reason) in fabric.unlabelled.iter().filter(|(node, _)| fabric.claim(*node) == Claim::None) {
+        match seating.of(node) {
+            Some(_) => kept.push(fabric.name(node)),
+            None => report.leave_out(reason, fabric.name(node)),
+        }
+    }
+    if !kept.is_empty() {
+        kept.sort_unstable();
+        kept.dedup();
+        let message = format!("kept the blocks of nodes that have lost an id: {}", words::names(&kept, 8));
+        report.add(Finding::note("ids-lost", message), kept);
+    }
+    by_seat
+}
+
+fn update_rack(rack: &mut Rack, nodes: &[Vertex], fabric: &Fabric, clock: &mut Clock) {
+    let mut members: Vec<_> = nodes.iter().map(|&node| fabric.name(node)).collect();
+    rack.state = if nodes.iter().any(|&node| fabric.is_ready(node)) {
+        RackState::Available
+    } else {
+        // Deleted nodes are remembered, so that the rack is known if it returns under another id.
+        members.extend(rack.members.split_ascii_whitespace().filter(|name| fabric.node(name).is_none()));
+        match rack.state {
+            _ if members.is_empty() => RackState::Unavailable,
+            RackState::Available if clock.waits(clock.now) => RackState::Waiting(clock.now),
+            RackState::Waiting(since) if clock.waits(since) => RackState::Waiting(since),
+            _ => RackState::Unavailable,
+        }
+    };
+    members.sort_unstable();
+    rack.members = members.join(" ");
+}
