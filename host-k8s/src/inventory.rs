@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use berth_engine::types::Finding;
 use berth_host_core::input::{Input, Text};
 use berth_host_core::report::Problem;
-use berth_host_core::topology::{Entry, Inventory};
+use berth_host_core::topology::{Entry, Inventory, Slot};
 use k8s_openapi::api::core::v1::Node;
 use kube::ResourceExt;
 use serde::Deserialize;
@@ -23,6 +23,21 @@ pub struct SourceLabels {
     pub parent: String,
     pub base: String,
     pub position: Option<String>,
+}
+
+/// The keys of the labels that Berth writes.
+#[derive(Clone, Debug, PartialEq)]
+pub struct OutputLabels {
+    pub domain: String,
+    pub block: String,
+}
+
+impl OutputLabels {
+    /// The labels of a block's nodes. A layout of one level has no domain.
+    pub fn of<'a>(&'a self, slot: Slot<'a>) -> BTreeMap<&'a str, &'a str> {
+        let labels = [(&self.domain, &slot.domain.name), (&self.block, &slot.block.name)];
+        labels.into_iter().filter(|(_, value)| !value.is_empty()).map(|(key, value)| (&**key, &**value)).collect()
+    }
 }
 
 /// The parts of a Node that an inventory is made from.

@@ -6,6 +6,8 @@ mod eval;
 mod explain;
 mod features;
 mod place;
+mod layout;
+mod ledger;
 mod policy;
 mod replay;
 
@@ -21,6 +23,10 @@ pub enum Command {
     Eval(eval::Args),
     /// Write InferenceClasses from real ResourceSlices
     Discover(discover::Args),
+    /// Lay nodes out in nested blocks, for Slurm and for Kubernetes labels
+    Layout(layout::Args),
+    /// Show or edit the record that keeps blocks in their places
+    Ledger(ledger::Args),
     /// Print the CustomResourceDefinitions that the controller reads
     Crds,
     /// Run the Kubernetes controller
@@ -40,6 +46,8 @@ impl Command {
             Self::Explain(args) => explain::run(args, context),
             Self::Eval(args) => eval::run(args, context),
             Self::Discover(args) => discover::run(args, context),
+            Self::Layout(args) => layout::run(args, context),
+            Self::Ledger(args) => ledger::run(args, context),
             Self::Crds => controller::print_crds(context),
             Self::Controller(args) => controller::run(args, context),
             Self::Features(args) => features::run(args, context),

@@ -49,7 +49,7 @@ impl Sheets {
     }
 
     /// Places a finding about a node on the last row that lists it.
-    pub fn locate(&self, finding: Finding) -> Problem {
+    pub fn locate(&self, finding: &Finding) -> Option<Problem> {
         let rows = self.rows.get_or_init(|| {
             let mut rows = HashMap::new();
             for (sheet, table) in self.tables.iter().enumerate() {
@@ -60,10 +60,8 @@ impl Sheets {
             }
             rows
         });
-        match rows.get(&finding.subject.name) {
-            Some(&(sheet, index)) => self.tables[sheet].problem(&self.tables[sheet].rows[index], finding),
-            None => finding.into(),
-        }
+        let &(sheet, index) = rows.get(&finding.subject.name)?;
+        Some(self.tables[sheet].problem(&self.tables[sheet].rows[index], finding.clone()))
     }
 }
 
