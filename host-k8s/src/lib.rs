@@ -1,9 +1,10 @@
 //! Kubernetes objects to and from policy types, and the controller.
 
+pub mod block_topology;
 pub mod controller;
 pub mod dra;
-pub mod modelplane;
 pub mod inventory;
+pub mod modelplane;
 pub mod slinky;
 pub mod watch;
 

@@ -198,7 +198,8 @@ async fn rebuild(args: &RebuildArgs, context: &Context) -> anyhow::Result<Outcom
     }
     context.print(&table(&layout.ledger))?;
     context.report(layout.findings);
-    context.report(preview.into_iter().map(|change| Finding::warning("differs", format!("in the next layout, {change}"))));
+    context
+        .report(preview.into_iter().map(|change| Finding::warning("differs", format!("in the next layout, {change}"))));
     Ok(Outcome::Yes)
 }
 

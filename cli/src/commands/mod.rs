@@ -5,9 +5,9 @@ mod discover;
 mod eval;
 mod explain;
 mod features;
-mod place;
 mod layout;
 mod ledger;
+mod place;
 mod policy;
 mod replay;
 

@@ -14,6 +14,9 @@ rules:
   # Placement
 
   # Topology
+  - {apiGroups: [berth.dev], resources: [blocktopologies], verbs: [list, watch]}
+  - {apiGroups: [berth.dev], resources: [blocktopologies/status], verbs: [patch]}
+  - {apiGroups: [""], resources: [nodes], verbs: [list, watch, patch]}
 
   # Policy and Events
   - {apiGroups: [berth.dev], resources: [policymodules], verbs: [list, watch]}
@@ -53,7 +56,8 @@ metadata:
   namespace: {{ . | quote }}
   labels: {{- include "berth.labels" $ | nindent 4 }}
 rules:
-  - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update]}
+  - {apiGroups: [""], resources: [configmaps], verbs: [list, watch, create, update]}
+  - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -4,14 +4,14 @@ use std::collections::{BTreeSet, HashMap};
 
 use berth_engine::topology::Ledger;
 
-use super::{Slot, Topology, slots, some_nodes};
+use super::{Slot, sizes, slots, some_nodes};
 use crate::policy::{Change, Impact};
 
 pub(super) fn between(before: &Ledger, after: &Ledger) -> Vec<Change> {
     let mut changes = Vec::new();
     let mut add = |impact, description: String| changes.push(Change::new(impact, description));
     if before.block_sizes != after.block_sizes {
-        let [old, new] = [before, after].map(|ledger| Topology::of(ledger).sizes());
+        let [old, new] = [before, after].map(|ledger| sizes(&ledger.block_sizes));
         add(Impact::MovesBlock, format!("the block sizes `{old}` become `{new}`"));
     }
     let lines: Vec<_> = slots(after).collect();

@@ -6,7 +6,7 @@ use berth_engine::types::Finding;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Line, Topology};
+use super::{Line, Topology, sizes};
 use crate::hostlist;
 use crate::input::{Document, Source, Text};
 use crate::report::Problem;
@@ -85,7 +85,7 @@ fn conf(topology: &Topology) -> String {
         nodes if nodes.is_empty() => format!("BlockName={}\n", line.name),
         nodes => format!("BlockName={} Nodes={nodes}\n", line.name),
     });
-    lines.chain([format!("BlockSizes={}\n", topology.sizes())]).collect()
+    lines.chain([format!("BlockSizes={}\n", sizes(&topology.block_sizes))]).collect()
 }
 
 fn parse_conf(source: &Arc<Source>) -> Result<Option<Topology>, Problem> {

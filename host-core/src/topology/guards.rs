@@ -128,7 +128,7 @@ impl Pass<'_> {
     /// The answer, and the policy's objection if it took new sizes to get one.
     async fn decide(&self) -> Result<(Decided<Layout>, Option<String>), Failure> {
         let objection = match self.decider.decide_on(self.topic, Arc::new(self.question.clone())).await {
-            Err(Failure::Refused(findings))
+            Err(Failure::Refused(ref findings))
                 if let [only] = &findings[..]
                     && only.code == "reshape" =>
             {

@@ -53,7 +53,11 @@ impl Topology {
     pub fn preview(&self, next: &Self) -> Vec<String> {
         let mut preview = Vec::new();
         if self.block_sizes != next.block_sizes && !self.block_sizes.is_empty() {
-            preview.push(format!("the block sizes `{}` become `{}`", self.sizes(), next.sizes()));
+            preview.push(format!(
+                "the block sizes `{}` become `{}`",
+                sizes(&self.block_sizes),
+                sizes(&next.block_sizes)
+            ));
         }
         let lines = next.blocks.iter().enumerate();
         let homes: HashMap<_, _> = lines.flat_map(|(at, line)| line.nodes.iter().map(move |node| (node, at))).collect();
@@ -76,9 +80,9 @@ impl Topology {
         }
         preview
     }
+}
 
-    /// As `BlockSizes` has them.
-    pub fn sizes(&self) -> String {
-        Vec::from_iter(self.block_sizes.iter().map(u32::to_string)).join(",")
-    }
+/// Block sizes as `BlockSizes` has them.
+pub fn sizes(block_sizes: &[u32]) -> String {
+    Vec::from_iter(block_sizes.iter().map(u32::to_string)).join(",")
 }

@@ -20,7 +20,7 @@ pub use self::dialect::{DEFAULT_TOPOLOGY_NAME, Dialect};
 pub use self::edit::{release, replace};
 pub use self::guards::{Hold, HoldKind, Output, Pass, Plan, Stop};
 pub use self::inventory::{Entry, Inventory};
-pub use self::lines::{Line, Topology};
+pub use self::lines::{Line, Topology, sizes};
 pub use self::rivalry::Rivalry;
 pub use self::sheets::{Columns, Sheets};
 pub use self::store::{LedgerFile, Stored};

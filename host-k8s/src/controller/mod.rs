@@ -3,6 +3,7 @@
 pub mod conditions;
 mod lease;
 pub mod policy_module;
+mod topology;
 mod write;
 
 use std::sync::Arc;
@@ -17,6 +18,7 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 
 use self::lease::Election;
+use crate::block_topology::resource::BlockTopology;
 
 /// The field manager of everything that the controller applies.
 pub const MANAGER: &str = "berth";
@@ -40,12 +42,13 @@ pub(crate) struct Controller {
     supervisor: Supervisor,
     /// The policy to run where no PolicyModule names one.
     by_flags: Wishes,
+    topology_metrics: topology::Metrics,
     writes: Family<[(&'static str, &'static str); 1], Counter>,
 }
 
 /// The definitions of the custom resources that the controller reads.
 pub fn crds() -> Vec<CustomResourceDefinition> {
-    vec![policy_module::PolicyModule::crd()]
+    vec![BlockTopology::crd(), policy_module::PolicyModule::crd()]
 }
 
 /// Runs until the service shuts down.
@@ -53,7 +56,9 @@ pub async fn run(service: Service, supervisor: Supervisor, by_flags: Wishes, opt
     let leading: Gauge = service.metric("leader", "1 while this process holds the Lease");
     let writes = service.metric("kubernetes_writes", "Writes to the API server, by verb, apart from the Lease");
     let (client, decider) = (crate::connect().await?, supervisor.decider().clone());
-    let controller = Arc::new(Controller { client, decider, service, options, supervisor, by_flags, writes });
+    let topology_metrics = topology::Metrics::register(&service);
+    let controller =
+        Arc::new(Controller { client, decider, service, options, supervisor, by_flags, topology_metrics, writes });
     let service = &controller.service;
     if controller.options.dry_run {
         service.started();
@@ -78,5 +83,5 @@ pub async fn run(service: Service, supervisor: Supervisor, by_flags: Wishes, opt
 
 /// Runs each reconciler until shutdown.
 async fn lead(controller: &Arc<Controller>) {
-    tokio::join!(policy_module::run(controller));
+    tokio::join!(policy_module::run(controller), topology::run(controller));
 }

@@ -2,7 +2,7 @@
 
 use berth_engine::topology::{Ledger, RackState};
 use berth_host_core::report::printable;
-use berth_host_core::topology::{Slot, domain_slots};
+use berth_host_core::topology::{Slot, domain_slots, sizes};
 
 pub struct Grid {
     pub nodes_per_block: usize,
@@ -64,7 +64,7 @@ impl Grid {
         let cells = || rows.iter().flat_map(|row| &row.cells);
         let summary = format!(
             "BlockSizes={}: {} nodes in {} of {} blocks",
-            Vec::from_iter(ledger.block_sizes.iter().map(u32::to_string)).join(","),
+            sizes(&ledger.block_sizes),
             cells().map(|cell| cell.nodes).sum::<usize>(),
             cells().filter(|cell| cell.nodes > 0).count(),
             cells().count(),

@@ -35,7 +35,8 @@ fn render_row(row: &Row, grid: &Grid, scale: &Scale) -> String {
     let (mut text, margin) = (String::new(), grid.name_width());
     for (line, cells) in row.cells.chunks(scale.across.max(1)).enumerate() {
         let filled = |cell: &Cell| (cell.nodes * scale.width / grid.nodes_per_block).max(1);
-        let bars = String::from_iter(cells.iter().map(|cell| format!("  {}", bar(cell.fill, scale.width, filled(cell)))));
+        let bars =
+            String::from_iter(cells.iter().map(|cell| format!("  {}", bar(cell.fill, scale.width, filled(cell)))));
         text += &match line {
             0 => format!("{BOLD}{:margin$}{BOLD:#}{bars}  {}\n", row.name, row.total),
             _ => format!("{:margin$}{bars}\n", ""),

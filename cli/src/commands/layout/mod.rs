@@ -115,7 +115,9 @@ impl<'a> Reading<'a> {
     }
 
     pub fn report(&self, context: &Context, findings: Vec<Finding>) {
-        context.report_placed(findings, |finding| self.sheets.locate(&finding).unwrap_or_else(|| self.input.locate(finding)));
+        context.report_placed(findings, |finding| {
+            self.sheets.locate(&finding).unwrap_or_else(|| self.input.locate(finding))
+        });
     }
 }
 

@@ -25,7 +25,9 @@ g text,.on,.off{stroke:none}.full .on{fill:#2da44e}.short .on{fill:#d4950a}.off{
 
 pub fn render(grid: &Grid) -> String {
     let across = grid.columns().clamp(1, MAX_ACROSS);
-    let left = MARGIN + grid.rows.iter().map(|row| row.name.len().max(row.total.len())).max().unwrap_or(0) * CHARACTER + 2 * GAP;
+    let left = MARGIN
+        + grid.rows.iter().map(|row| row.name.len().max(row.total.len())).max().unwrap_or(0) * CHARACTER
+        + 2 * GAP;
     let mut body = format!(r#"<text class="title" x="{MARGIN}" y="36">{}</text>"#, grid.summary) + "\n";
     for column in 0..across {
         let x = left + column * (CELL_WIDTH + GAP) + PADDING;
@@ -81,10 +83,15 @@ fn render_cell(cell: &Cell, full: usize) -> String {
 
 fn squares(nodes: usize, full: usize, width: usize) -> String {
     let square = |class, x, y, width, height| {
-        format!(r#"<rect class="{class}" x="{}" y="{}" width="{width}" height="{height}" rx="2"/>"#, PADDING + x, 29 + y)
+        format!(
+            r#"<rect class="{class}" x="{}" y="{}" width="{width}" height="{height}" rx="2"/>"#,
+            PADDING + x,
+            29 + y
+        )
     };
     if full > MAX_SQUARES {
-        return square("off", 0, 0, width, SQUARES_HEIGHT) + &square("on", 0, 0, width * nodes.min(full) / full, SQUARES_HEIGHT);
+        return square("off", 0, 0, width, SQUARES_HEIGHT)
+            + &square("on", 0, 0, width * nodes.min(full) / full, SQUARES_HEIGHT);
     }
     let fits = |&pitch: &usize| ((width + 3) / pitch) * (SQUARES_HEIGHT / pitch) >= full;
     let pitch = (5..=15).rev().find(fits).unwrap_or(5);

@@ -8,6 +8,7 @@ use anyhow::{Context, bail};
 use berth_engine::features::FeaturesInput;
 use berth_engine::placement::PlacementInput;
 use berth_engine::survey::DriftInput;
+use berth_engine::topology::LayoutInput;
 use berth_engine::{Digest, Discover, Evaluate, Explain, Question};
 use serde_json::value::RawValue;
 
@@ -94,6 +95,7 @@ fn case(kind: &str, question: &str) -> anyhow::Result<Box<dyn Case>> {
         Explain::NAME => parse::<Explain>(question),
         FeaturesInput::NAME => parse::<FeaturesInput>(question),
         PlacementInput::NAME => parse::<PlacementInput>(question),
+        LayoutInput::NAME => parse::<LayoutInput>(question),
         _ => bail!("this release knows no decision `{kind}`"),
     }
 }
