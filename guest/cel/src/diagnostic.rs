@@ -56,7 +56,8 @@ pub(crate) fn near<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) ->
     let distance = |name: &str| {
         let name = name.to_ascii_lowercase();
         let edits = strsim::osa_distance(&wrong, &name);
-        let overlaps = wrong.len().min(name.len()) > 3 && (name.contains(&wrong) || wrong.contains(&name));
+        let is_part = |part: &str, whole: &str| part.len() > 3 && whole.contains(part);
+        let overlaps = is_part(&wrong, &name) || is_part(&name, &wrong) && 2 * name.len() >= wrong.len();
         (edits <= allowed || overlaps).then_some(edits)
     };
     let found: std::collections::BTreeSet<_> =

@@ -23,7 +23,9 @@ pub(crate) fn check_cost(root: &Node, slots: usize, source: &str) -> Result<(), 
 /// Where in `device` a value comes from, which bounds its size.
 #[derive(Clone, Default)]
 enum Place {
+    /// Not reached from a variable. Kubernetes takes its field `device` for the variable.
     #[default]
+    Unnamed,
     Elsewhere,
     Device,
     Domains(Kind),
@@ -49,6 +51,7 @@ impl Place {
         let leaf = |size| Self::Leaf(Rc::new(Cell::new(Some(size))));
         match (self, step) {
             (Self::Device, Step::Field("driver")) | (Self::Domains(_), Step::Keys) => leaf(Self::DOMAIN),
+            (Self::Unnamed, Step::Field("device")) => Self::Device,
             (Self::Device, Step::Field("attributes")) => Self::Domains(Kind::Attribute),
             (Self::Device, Step::Field("capacity")) => Self::Domains(Kind::Capacity),
             (Self::Domains(kind), Step::Values) => Self::Domain(*kind, Rc::default()),
@@ -67,7 +70,7 @@ impl Place {
 
     fn size(&self) -> Option<Size> {
         match self {
-            Self::Elsewhere => None,
+            Self::Unnamed | Self::Elsewhere => None,
             Self::Device => Some(Size::up_to(0)),
             Self::Domains(_) | Self::Domain(..) => Some(Size::up_to(Self::ENTRIES)),
             Self::Leaf(cell) => cell.get().map(Size::up_to),
@@ -103,7 +106,7 @@ struct Facts {
 
 impl Facts {
     fn sized(size: Option<Size>, members: Option<Members>) -> Self {
-        Self { size, members, place: Place::Elsewhere }
+        Self { size, members, place: Place::Unnamed }
     }
 
     fn bound(&self) -> Size {

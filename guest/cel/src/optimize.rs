@@ -141,8 +141,9 @@ impl Optimizer<'_> {
     fn direct_read(&self, node: &Node) -> Option<Op> {
         match self.step(node)? {
             (Part::Device, name, Access::Plain, _) if &*name == "driver" => Some(Op::Driver),
+            (Part::Domain { is_optional: true, .. }, _, Access::Test, _) => None,
             (Part::Domain { kind, name: domain, is_optional }, name, access, cost) => {
-                let access = if is_optional && access == Access::Plain { Access::Optional } else { access };
+                let access = if is_optional { Access::Optional } else { access };
                 Some(Op::Property(Box::new(Key { kind, domain: (*domain).into(), name: (*name).into() }), access, cost))
             }
             _ => None,

@@ -59,17 +59,6 @@ impl Quantity {
         self.checked_add(&Self { digits: -&other.digits, ..other.clone() })
     }
 
-    /// The amount in whole units, rounded away from zero and held within `i64`.
-    pub fn whole_units(&self) -> i64 {
-        let limit = if self.digits.is_negative() { i64::MIN } else { i64::MAX };
-        self.rounded_to(0).and_then(|digits| digits.to_i64()).unwrap_or(limit)
-    }
-
-    /// A whole amount that prints with the same kind of suffix as this one.
-    pub fn with_whole_units(&self, units: i64) -> Self {
-        Self { notation: self.notation, ..Self::from(units) }
-    }
-
     /// The amount in billionths, held within `i128`.
     pub fn nanos(&self) -> i128 {
         let limit = if self.digits.is_negative() { i128::MIN } else { i128::MAX };
@@ -81,8 +70,7 @@ impl Quantity {
         Self { digits: nanos.into(), scale: NANO, notation: self.notation, compact: false }
     }
 
-    /// Whether the amount is zero.
-    pub fn is_zero(&self) -> bool {
+    fn is_zero(&self) -> bool {
         self.digits.is_zero()
     }
 
@@ -133,6 +121,24 @@ impl Quantity {
     /// The same number with decimal suffixes for binary ones: `141G` for `141Gi`.
     pub(crate) fn decimal_namesake(&self) -> Option<Self> {
         Self::literal(&self.to_string().strip_suffix('i')?.replace('K', "k"))
+    }
+
+    /// The exact text if that is short. Otherwise one decimal place, with the kind of suffix that `model` has.
+    pub(crate) fn readable_like(&self, model: &Self) -> String {
+        const MOST_DIGITS_READ: usize = 6;
+        let (exact, value) = (self.to_string(), self.as_float());
+        let (base, suffixes): (f64, _) = if model.notation == Notation::Binary {
+            (1024.0, &BINARY_SUFFIXES[..])
+        } else {
+            (1000.0, &DECIMAL_SUFFIXES[3..])
+        };
+        let amounts = std::iter::successors(Some(value), |amount| Some(amount / base));
+        match amounts.zip(suffixes).find(|(amount, _)| (1.0..base).contains(amount)) {
+            Some((amount, suffix)) if split_digits(&exact).0.len() > MOST_DIGITS_READ => {
+                format!("about {amount:.1}{suffix}")
+            }
+            _ => exact,
+        }
     }
 
     pub(crate) fn is_compact(&self) -> bool {
@@ -197,7 +203,9 @@ impl Quantity {
         if scale <= self.scale {
             return self.digits_at(scale);
         }
-        let Some(unit) = power_of_ten(scale - self.scale) else { return Some(self.digits.signum()) };
+        // With fewer bits than places, the amount is less than one unit.
+        let places = Some(scale - self.scale).filter(|places| places.unsigned_abs() < self.digits.bits());
+        let Some(unit) = places.and_then(power_of_ten) else { return Some(self.digits.signum()) };
         Some((self.digits.abs() + &unit - 1) / unit * self.digits.signum())
     }
 

@@ -123,6 +123,7 @@ fn refusal(source: &str, errors: &cel::ParseErrors) -> Diagnostic {
         problem => excerpt(problem),
     };
     let help = match token.as_str() {
+        _ if source.get(..start).is_some_and(|before| before.ends_with("not ")) => Some("negate with `!`"),
         "=" => Some("compare with `==`"),
         "&" | "and" | "AND" => Some("join conditions with `&&`"),
         "|" | "or" | "OR" => Some("join alternatives with `||`"),

@@ -176,5 +176,9 @@ fn unknown_function(name: &str, qualified: Option<&str>) -> Diagnostic {
         _ => did_you_mean(name, known().filter(|known| !known.contains('.')))
             .or_else(|| did_you_mean(qualified?, known().filter(|known| known.contains('.')))),
     };
-    Diagnostic::new("unknown-function", format!("there is no function `{}` of this form", excerpt(name))).help(help)
+    let message = match name {
+        _ if macros::NAMES.contains(&name) => format!("`{name}` does not take these arguments"),
+        _ => format!("there is no function `{}`", excerpt(name)),
+    };
+    Diagnostic::new("unknown-function", message).help(help)
 }

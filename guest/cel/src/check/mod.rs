@@ -7,7 +7,8 @@ mod names;
 
 use cel::common::ast::{EntryExpr, Expr, IdedEntryExpr, IdedExpr, ListExpr, LiteralValue};
 
-use crate::diagnostic::{Diagnostic, did_you_mean};
+use crate::diagnostic::{Diagnostic, did_you_mean, excerpt};
+use crate::library;
 use crate::syntax::{Syntax, quote};
 use crate::tree::{Access, Node, Op, Slot};
 use crate::types::{BOOL, Inference, STRING, Type};
@@ -112,14 +113,10 @@ impl<'s> Checker<'s> {
 
     fn no_fields(&self, expr: &IdedExpr, operand: &Node, field: &str) -> Diagnostic {
         let (text, ty) = (quote(self.syntax.source, &operand.span), self.types.settled(&operand.ty));
-        let help = match field {
-            "value" if ty.name() == "quantity" => Some("a capacity is already its value: drop `.value`".to_owned()),
-            "length" | "len" => Some("use `.size()`".to_owned()),
-            _ => crate::library::overloads(field).next().map(|_| format!("to call the function, write `{field}()`")),
-        };
+
         Diagnostic::new("unknown-field", format!("`{text}` has type `{}`, which has no fields", shown(&ty)))
             .at(&self.syntax.name_span(expr))
-            .help(help)
+            .help(field_advice(field))
     }
 
     fn list(&mut self, expr: &IdedExpr, list: &'s ListExpr) -> Checked {
@@ -171,6 +168,17 @@ impl<'s> Checker<'s> {
     }
 }
 
+/// What may have been meant by a field of a value that has none.
+pub(crate) fn field_advice(field: &str) -> Option<String> {
+    match field {
+        "value" | "string" | "int" | "bool" | "version" => {
+            Some(format!("a property is its value: leave out `.{field}`"))
+        }
+        "length" | "len" => Some("use `.size()`".to_owned()),
+        _ => library::overloads(field).next().map(|_| format!("to call the function, write `{field}()`")),
+    }
+}
+
 fn device_field(field: &str) -> Result<Type, Diagnostic> {
     const FIELDS: [&str; 4] = ["driver", "attributes", "capacity", "allowMultipleAllocations"];
     let by_domain = |value| Type::map(STRING, Type::map(STRING, value));
@@ -180,7 +188,7 @@ fn device_field(field: &str) -> Result<Type, Diagnostic> {
         "capacity" => Ok(by_domain(Type::Plain("quantity"))),
         "allowMultipleAllocations" => Ok(BOOL),
         _ => {
-            let field = crate::diagnostic::excerpt(field);
+            let field = excerpt(field);
             let help = did_you_mean(&field, FIELDS).unwrap_or_else(|| {
                 format!("it has `driver`, `attributes` and `capacity`: try `device.attributes[\"<domain>\"].{field}`")
             });
@@ -190,5 +198,5 @@ fn device_field(field: &str) -> Result<Type, Diagnostic> {
 }
 
 fn shown(ty: &Type) -> String {
-    crate::diagnostic::excerpt(&ty.to_string())
+    excerpt(&ty.to_string())
 }

@@ -9,7 +9,7 @@ use crate::tree::{Call, Node, Op};
 use crate::types::{INT, Type};
 use crate::value::Value;
 
-const TYPE_NAMES: [&str; 17] = [
+const TYPE_NAMES: [&str; 16] = [
     "bool",
     "bytes",
     "double",
@@ -23,7 +23,6 @@ const TYPE_NAMES: [&str; 17] = [
     "uint",
     "net.IP",
     "net.CIDR",
-    "google.protobuf.Any",
     "google.protobuf.Duration",
     "google.protobuf.Empty",
     "google.protobuf.Timestamp",

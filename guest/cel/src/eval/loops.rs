@@ -3,9 +3,10 @@
 use std::rc::Rc;
 
 use super::{Local, Outcome, Run, at, fault};
+use crate::estimate::LIST_COST;
 use crate::map::Map;
 use crate::meter::Cause;
-use crate::tree::{Loop, LoopKind, Node};
+use crate::tree::{Loop, LoopKind, Node, Op};
 use crate::value::Value;
 
 impl<'n> Run<'n> {
@@ -17,21 +18,27 @@ impl<'n> Run<'n> {
         }
         let decisive = shape.kind == LoopKind::Exists;
         let (mut aside, mut hits, mut items, mut map) = (None, 0, Vec::new(), Map::default());
-        self.charge(node, 1)?;
+        // Kubernetes makes each item of a new list into a list of one, which is free if the item is a constant.
+        let is_free = shape.kind == LoopKind::List && matches!(body.op, Op::Constant(_));
+        let round = shape.kind.overhead().1 - if is_free { LIST_COST } else { 0 };
         for (key, value) in (0..).map_while(|index| entry(&range, index)) {
-            self.enter(node, shape, &range, &key, value)?;
+            self.enter(node, shape, &range, &key, value);
             if let [filter] = filter
                 && !self.condition(filter)?
             {
                 continue;
             }
+            if shape.kind == LoopKind::ExistsOne && !self.condition(body)? {
+                continue;
+            }
+            self.charge(node, round)?;
             match shape.kind {
                 LoopKind::All | LoopKind::Exists => {
                     if self.decides(body, decisive, &mut aside)? {
-                        return Ok(Value::Bool(decisive));
+                        return self.charge(node, round - 1).map(|()| Value::Bool(decisive));
                     }
                 }
-                LoopKind::ExistsOne => hits += usize::from(self.condition(body)?),
+                LoopKind::ExistsOne => hits += 1,
                 LoopKind::List => items.push(self.eval(body)?),
                 LoopKind::Map => {
                     let value = self.eval(body)?;
@@ -49,13 +56,12 @@ impl<'n> Run<'n> {
     }
 
     /// Starts a round.
-    fn enter(&mut self, node: &'n Node, shape: &Loop, range: &Value, key: &Value, value: &Value) -> Outcome<'n, ()> {
+    fn enter(&mut self, node: &'n Node, shape: &Loop, range: &Value, key: &Value, value: &Value) {
         let mut set = |slot: usize, value: &Value| self.locals[slot] = Local::Ready(at(node, value.clone().usable()));
         set(shape.first, if shape.second.is_none() && matches!(range, Value::List(_)) { value } else { key });
         if let Some(second) = shape.second {
             set(second, value);
         }
-        self.charge(node, shape.kind.overhead().1)
     }
 
     fn merge(&mut self, body: &'n Node, into: &mut Map) -> Outcome<'n, ()> {

@@ -158,7 +158,7 @@ impl<'n> Run<'n> {
     }
 
     fn apply(&mut self, node: &'n Node, call: &Call, values: &[Value]) -> Outcome<'n> {
-        at(node, self.meter.work(values.iter().map(Value::bytes_held).sum::<usize>() / 64))?;
+        at(node, self.meter.work(values.iter().map(Value::bytes_held).sum::<usize>() / 32))?;
         for overload in &call.overloads {
             let result = (overload.body)(&mut self.meter, values);
             if !matches!(result, Err(Cause::Types)) {

@@ -44,10 +44,11 @@ fn as_native(value: &Value) -> Value {
 impl<'n> Run<'n> {
     pub(super) fn read_path(&mut self, node: &'n Node) -> Outcome<'n> {
         let reached = self.follow(node)?;
-        match node.op {
-            Op::Select(_, Access::Test) => Ok(Value::Bool(matches!(reached, Reached::Optional(Some(_))))),
-            Op::Conditional => Ok(reached.into()),
-            _ => self.charge(node, 1).map(|()| reached.into()),
+        match (&node.op, reached) {
+            // As a branch of `?:`, a `has` on an optional chain misses this step and stays an optional.
+            (Op::Select(_, Access::Test), Reached::Optional(found)) => Ok(Value::Bool(found.is_some())),
+            (Op::Select(_, Access::Test) | Op::Conditional, reached) => Ok(reached.into()),
+            (_, reached) => self.charge(node, 1).map(|()| reached.into()),
         }
     }
 
@@ -63,7 +64,7 @@ impl<'n> Run<'n> {
             _ => return at(node, Err(Cause::Types)),
         };
         let (container, is_optional) = match self.start(operand)? {
-            Reached::Plain(container) => (container, access != Access::Plain),
+            Reached::Plain(container) => (container, access == Access::Optional),
             Reached::Optional(Some(container)) => (container, true),
             absent => return Ok(absent),
         };
@@ -74,6 +75,7 @@ impl<'n> Run<'n> {
         self.charge(node, 1)?;
         match self.meter.work(1 + key.bytes_held() / 16).and_then(|()| look_up(&container, &key)) {
             Ok(found) if is_optional => Ok(Reached::Optional(found)),
+            Ok(found) if access == Access::Test => Ok(Reached::Plain(Value::Bool(found.is_some()))),
             Ok(Some(found)) => at(node, found.usable()).map(Reached::Plain),
             Ok(None) => Err(fault(Cause::MissingKey, node, &[container, key])),
             Err(cause) => Err(fault(cause, node, &[container, key])),
@@ -83,7 +85,6 @@ impl<'n> Run<'n> {
     /// Continues the chain that a node ends, or starts one from its value.
     fn start(&mut self, node: &'n Node) -> Outcome<'n, Reached> {
         match &node.op {
-            Op::Select(_, Access::Test) => self.eval(node).map(Reached::Plain),
             Op::Local(_) | Op::Device | Op::Conditional | Op::Select(..) | Op::Index(_) => self.follow(node),
             Op::Property(..) => Ok(match self.eval(node)? {
                 Value::Optional(content) => Reached::Optional(content.as_deref().cloned()),

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{domain_path, lacks, path, suggest_key};
+use crate::check::field_advice;
 use crate::diagnostic::{Diagnostic, did_you_mean, excerpt, listed};
 use crate::eval::Fault;
 use crate::library::symbol;
@@ -112,8 +113,10 @@ fn missing_key(container: &Value, key: &Value, text: &str) -> Diagnostic {
     let Value::Map(map) = container else {
         return match container {
             Value::List(items) => problem(format!("there is no item {key} in a list of {}", items.len())),
-            other => problem(format!("{} has no fields", typed(other)))
-                .help("an attribute is its value: leave out `.string`, `.int`, `.bool` or `.version`".to_owned()),
+            other => problem(format!("{} has no fields", typed(other))).help(match key {
+                Value::Str(field) => field_advice(field),
+                _ => None,
+            }),
         };
     };
     let names = map.entries().iter().take(100).filter_map(|(known, _)| match known {

@@ -122,7 +122,9 @@ impl<'n> Judge<'n> {
                 branch.value().is_none().then(|| self.reason(branch, wanted))
             }
             (Op::Property(_, Access::Plain, _), ..) => Some(format!("{} is {}", self.name(node), !wanted).into()),
-            (Op::Property(..), ..) => self.absence(node),
+            (Op::Property(key, ..), ..) => self
+                .absence(node)
+                .or_else(|| Some(format!("the device has the {} `{}`", key.kind, excerpt(&key.to_string())).into())),
             (_, "hasValue", [inner]) | (Op::Fallback { .. }, _, [inner, _]) => self.absence(inner),
             (_, function @ ("@in" | "startsWith" | "endsWith" | "contains" | "matches"), [subject, other]) => {
                 self.predicate(function, subject, other, wanted)
@@ -186,6 +188,7 @@ impl<'n> Judge<'n> {
             _ => seen.compare(&bound).ok(),
         };
         let rest = match (comparison.accepts, order, gap(&seen, &bound)) {
+            _ if matches!(seen, Value::Map(_) | Value::Url(_)) => return None,
             ([true, false, true], ..) => "which the selector rules out".to_owned(),
             ([false, true, false], None, _) if seen.type_name() != bound.type_name() => {
                 let text = format!("{name} is {}, not {}", typed(&seen), typed(&bound));
@@ -245,12 +248,22 @@ impl<'n> Judge<'n> {
         format!("`{}` is {}{context}", quote(self.source, &node.span), !wanted)
     }
 
+    /// The node's text, with only the name of the property that it starts with: `uuid.size()`.
+    fn abridged(&self, node: &Node) -> String {
+        match std::iter::successors(Some(node), |node| node.args.first()).last() {
+            Some(first @ Node { op: Op::Property(..), span, .. }) if span.start == node.span.start => {
+                excerpt(&(self.name(first) + self.source.get(span.end..node.span.end).unwrap_or_default()))
+            }
+            _ => quote(self.source, &node.span),
+        }
+    }
+
     fn name(&self, node: &Node) -> String {
         match (&node.op, node.args.first()) {
             (Op::Driver, _) => "driver".to_owned(),
             (Op::Property(key, ..), _) => excerpt(&key.name),
             (Op::Fallback { .. }, Some(optional @ Node { op: Op::Property(..), .. })) => self.name(optional),
-            _ => format!("`{}`", quote(self.source, &node.span)),
+            _ => format!("`{}`", self.abridged(node)),
         }
     }
 }
@@ -261,12 +274,12 @@ fn closeness(seen: &Value, bound: &Value) -> u32 {
     (seen.min(bound) / seen.max(bound) * 1e6) as u32
 }
 
-/// The exact distance between two amounts.
+/// The distance between two amounts.
 fn gap(seen: &Value, bound: &Value) -> Option<String> {
     match (seen, bound) {
         (Value::Int(seen), Value::Int(bound)) => Some(seen.abs_diff(*bound).to_string()),
         (Value::Amount(seen, _), Value::Amount(bound, _)) => {
-            Some(excerpt(&seen.max(bound).checked_sub(seen.min(bound))?.to_string()))
+            Some(excerpt(&seen.max(bound).checked_sub(seen.min(bound))?.readable_like(bound)))
         }
         _ => None,
     }

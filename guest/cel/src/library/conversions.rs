@@ -49,7 +49,8 @@ pub(super) static OVERLOADS: &[Overload] = &[
     ),
     overload!("duration", "(duration) -> duration", UNIT, [Duration(nanos)] => Duration(*nanos)),
     // The checker accepts an int, and the conversion then always fails.
-    overload!("duration", "(int) -> duration | (string) -> duration", UNIT, [Str(text)] => {
+    overload!("duration", "(int) -> duration | (string) -> duration", UNIT, meter, [Str(text)] => {
+        meter.work(4 * text.len())?;
         Duration(parse_duration(text).ok_or(Invalid("it is not a duration such as 1h30m"))?)
     }),
     overload!("timestamp", "(timestamp) -> timestamp", UNIT, [same @ Time(_)] => same.clone()),
@@ -88,14 +89,22 @@ fn double_text(n: f64) -> String {
 }
 
 fn parse_double(text: &str) -> Option<f64> {
-    let lower = text.to_ascii_lowercase();
+    let lower = without_separators(&text.to_ascii_lowercase())?;
     let unsigned = lower.strip_prefix(['+', '-']).unwrap_or(&lower);
     let sign = if text.starts_with('-') { -1.0 } else { 1.0 };
     let n: f64 = match unsigned.strip_prefix("0x") {
         Some(hex) => sign * parse_hex_double(hex)?,
-        None => text.parse().ok()?,
+        None => lower.parse().ok()?,
     };
     (n.is_finite() || lower == "nan" || unsigned.starts_with("inf")).then_some(n)
+}
+
+/// An underscore may stand between two digits.
+fn without_separators(number: &str) -> Option<String> {
+    let is_hex = number.contains("0x");
+    let is_digit = |c: char| c.is_ascii_digit() || is_hex && (c.is_ascii_hexdigit() || c == 'x');
+    let parts: Vec<_> = number.split('_').collect();
+    parts.windows(2).all(|pair| pair[0].ends_with(is_digit) && pair[1].starts_with(is_digit)).then(|| parts.concat())
 }
 
 /// Reads `1.8p3`, the part after `0x`.

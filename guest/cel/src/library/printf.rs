@@ -115,14 +115,14 @@ fn grouped(n: f64, precision: usize) -> String {
     text
 }
 
-/// `1.234500 × 10⁰³`, with narrow spaces.
+/// `1.234500×10⁰³`
 fn scientific(n: f64) -> String {
     let text = format!("{n:.DEFAULT_PRECISION$e}");
     let (digits, power) = text.split_once('e').unwrap_or_default();
     let (sign, power) = power.strip_prefix('-').map_or(("", power), |power| ("⁻", power));
     let raised = |digit: char| "⁰¹²³⁴⁵⁶⁷⁸⁹".chars().nth(digit.to_digit(10)? as usize);
     let power: String = format!("{power:0>2}").chars().filter_map(raised).collect();
-    format!("{digits}\u{202f}×\u{202f}10{sign}{power}")
+    format!("{digits}×10{sign}{power}")
 }
 
 /// `%s`
@@ -166,6 +166,11 @@ fn nested(value: &Value, meter: &mut Meter) -> Result<String, Cause> {
     })
 }
 
+/// The standard library's table is reached through `escape_debug`, which spares a combining mark only after a letter.
+fn is_printable(c: char) -> bool {
+    if c.is_ascii() { !c.is_control() } else { String::from_iter(['a', c]).escape_debug().count() == 2 }
+}
+
 /// In double quotes. Characters that do not print and have no short escape are kept, or written as numbers.
 pub(super) fn quoted(text: &str, numbers: bool) -> String {
     const SHORT: [(char, char); 9] = [
@@ -183,9 +188,10 @@ pub(super) fn quoted(text: &str, numbers: bool) -> String {
     for c in text.chars() {
         match SHORT.iter().find(|(plain, _)| *plain == c) {
             Some((_, letter)) => out.extend(['\\', *letter]),
-            None if !numbers || c == ' ' || !(c.is_control() || c.is_whitespace()) => out.push(c),
+            None if !numbers || is_printable(c) => out.push(c),
             None if c.is_ascii() => out.push_str(&format!("\\x{:02x}", u32::from(c))),
-            None => out.push_str(&format!("\\u{:04x}", u32::from(c))),
+            None if c.len_utf16() == 1 => out.push_str(&format!("\\u{:04x}", u32::from(c))),
+            None => out.push_str(&format!("\\U{:08x}", u32::from(c))),
         }
     }
     out + "\""

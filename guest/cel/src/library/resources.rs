@@ -25,7 +25,10 @@ pub(super) static OVERLOADS: &[Overload] = &[
     }),
     overload!("isQuantity", "(string) -> bool", Scan, meter, [Str(text)] => Bool(read(text, meter)?.is_some())),
     overload!("sign", "(quantity) -> int", UNIT, [Amount(amount, _)] => Int(amount.sign())),
-    overload!("asApproximateFloat", "quantity.() -> double", UNIT, [Amount(amount, _)] => Double(amount.as_float())),
+    overload!("asApproximateFloat", "quantity.() -> double", UNIT, meter, [Amount(amount, _)] => {
+        meter.work(20 + amount.effort_with(amount))?;
+        Double(amount.as_float())
+    }),
     overload!("isInteger", "quantity.() -> bool", UNIT, meter, [Amount(amount, _)] => {
         Bool(held(amount, meter)?.as_integer().is_some())
     }),
@@ -48,9 +51,7 @@ pub(super) static OVERLOADS: &[Overload] = &[
 
 fn read(text: &str, meter: &mut Meter) -> Result<Option<Quantity>, Cause> {
     let quantity = Quantity::literal(text);
-    // Rounding a tiny amount is as dear as writing out a huge one, and leaves no trace in the result.
-    let rounding = if text.contains(['e', 'E']) && text.contains('-') { 1000 } else { 0 };
-    meter.work(rounding + text.len() + quantity.as_ref().map_or(0, |quantity| quantity.effort_with(quantity)))?;
+    meter.work(20 + text.len() + quantity.as_ref().map_or(0, |quantity| quantity.effort_with(quantity)))?;
     Ok(quantity)
 }
 

@@ -12,22 +12,25 @@ use regex_automata::nfa::thompson::{Compiler, Config};
 
 use crate::meter::{Cause, Meter};
 
-const MOST_BYTES: usize = 32 << 20;
+const MOST_BYTES: usize = 20 << 20;
 
 #[derive(Debug)]
 pub(crate) struct Regex {
     source: Rc<str>,
     machine: PikeVM,
+    /// About how many states can be live at once. A Unicode class has hundreds, but only one is live.
+    breadth: usize,
     scratch: RefCell<Cache>,
 }
 
 impl Regex {
     pub(crate) fn new(source: &Rc<str>, meter: &mut Meter) -> Result<Self, Cause> {
-        let tree = parse::parse(source, meter)?;
+        let (tree, copies) = parse::parse(source, meter)?;
         let built = Compiler::new().configure(Config::new().nfa_size_limit(Some(MOST_BYTES))).build_from_hir(&tree);
         meter.allocate(2, built.as_ref().map_or(MOST_BYTES, |automaton| automaton.memory_usage()))?;
         let machine = built.and_then(PikeVM::new_from_nfa).map_err(|_| Cause::WorkLimit)?;
-        Ok(Self { source: source.clone(), scratch: machine.create_cache().into(), machine })
+        let breadth = machine.get_nfa().states().len().min(source.len().saturating_mul(copies as usize));
+        Ok(Self { source: source.clone(), breadth, scratch: machine.create_cache().into(), machine })
     }
 
     pub(crate) fn source(&self) -> &str {
@@ -56,8 +59,7 @@ impl Regex {
         Ok(found)
     }
 
-    /// At worst every state is live at every byte.
     fn pay_for_search(&self, bytes: usize, meter: &mut Meter) -> Result<(), Cause> {
-        meter.work(1 + self.machine.get_nfa().states().len().saturating_mul(bytes + 1) / 16)
+        meter.work(1 + (4 + self.breadth).saturating_mul(bytes + 1) / 8)
     }
 }

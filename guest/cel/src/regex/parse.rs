@@ -10,7 +10,8 @@ use crate::meter::Meter;
 /// RE2's limit on a count, on the product of nested counts, and on nesting.
 const LIMIT: u32 = 1000;
 
-pub(super) fn parse(pattern: &str, meter: &mut Meter) -> Result<Hir, Cause> {
+/// The tree, and the most copies that counts make of any part of it.
+pub(super) fn parse(pattern: &str, meter: &mut Meter) -> Result<(Hir, u32), Cause> {
     meter.work(pattern.len().saturating_mul(16))?;
     let mut parser =
         Parser { rest: pattern, flags: Flags::default(), group: Group::default(), outer: Vec::new(), meter };
@@ -24,7 +25,8 @@ pub(super) fn parse(pattern: &str, meter: &mut Meter) -> Result<Hir, Cause> {
         }
         follows_repetition = counts.is_some();
     }
-    if parser.outer.is_empty() { Ok(parser.group.finish().tree) } else { Err(Regex("a `(` is not closed")) }
+    let Item { tree, copies, .. } = parser.group.finish();
+    if parser.outer.is_empty() { Ok((tree, copies)) } else { Err(Regex("a `(` is not closed")) }
 }
 
 #[derive(Clone, Copy, Default)]
