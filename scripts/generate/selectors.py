@@ -41,13 +41,25 @@ RANGES = words("""10.0.0.0/8 10.1.2.3/16 0.0.0.0/0 10.0.0.1/32 ::/0 2001:db8::/3
     10.0.0.0/08 10.0.0.0/+8 10.0.0.0 ::ffff:1.2.3.4/120""")
 TIMES = words("""2024-02-29T23:59:59Z 2025-03-30T01:30:00.123456789Z 1970-01-01T00:00:00Z 0001-01-01T00:00:00Z
     9999-12-31T23:59:59Z 1969-12-31T23:59:59.5-08:00 2025-01-01T5:00:00,25+05:45 2000-12-31T12:00:00+00:00""")
-BAD_TIMES = words("2025-02-29T00:00:00Z 2025-01-01 2025-01-01t00:00:00z 2025-01-01T24:00:00Z 2025-01-01T00:00:00x5+99:99")
+BAD_TIMES = words(
+    "2025-02-29T00:00:00Z 2025-01-01 2025-01-01t00:00:00z 2025-01-01T24:00:00Z 2025-01-01T00:00:00x5+99:99"
+)
 DURATIONS = words("0 1s -1.5s 90m 1h30m 2562047h .5ms 1.ns 3µs 1us +1h 0.000000001s 100000h1ns")
-ZONES = [*words("UTC Europe/Paris America/St_Johns Asia/Kolkata Australia/Lord_Howe -08:00 +05:30 2:5 -00:30 Mars/X"), ""]
-TEXTS = [*words("a b ab Hopper hopper fp8 fp8,bf16,tf32 , GPU-1a 0 42 -7 1.5 true é 日本語 a😀b aaa"), "", " x ", "a\nb"]
+ZONES = [
+    *words("UTC Europe/Paris America/St_Johns Asia/Kolkata Australia/Lord_Howe -08:00 +05:30 2:5 -00:30 Mars/X"),
+    "",
+]
+TEXTS = [
+    *words("a b ab Hopper hopper fp8 fp8,bf16,tf32 , GPU-1a 0 42 -7 1.5 true é 日本語 a😀b aaa"),
+    "",
+    " x ",
+    "a\nb",
+]
 FORMATS = words("""dns1123Label dns1123Subdomain dns1035Label dns1123LabelPrefix dns1123SubdomainPrefix
     dns1035LabelPrefix qualifiedName labelValue uri uuid byte date datetime""")
-NAMES = words("a a-b a- A.- 1a a.b a_b a/b a/b/c /a a/ A/b- - YQ== YQ= YWJj 2024-02-29 550e8400-e29b41d4-A716-446655440000")
+NAMES = words(
+    "a a-b a- A.- 1a a.b a_b a/b a/b/c /a a/ A/b- - YQ== YQ= YWJj 2024-02-29 550e8400-e29b41d4-A716-446655440000"
+)
 URL_PARTS = [
     ["http://", "HTTPS://", "//", "/", "", "mailto:", "a+b:/", "1a://", "file:///"],
     ["", "", "u@", "u:p%40@", "u u@"],
@@ -120,16 +132,20 @@ TEMPLATES = {
         $A.?model.orValue("") in ["Hopper", "Ampere"]  $A.model.lowerAscii().contains(<string>)  $A.ecc
         $A.compute.compareTo(semver(<version>)) <order> 0  $C.memory.compareTo(quantity(<amount>)) <order> 0
         $A.features.split(",").exists(f, f == <string>)  $A.uuid.matches(<pattern>)  $A.compute <order> <version>
-        $C.memory <order> quantity(<amount>)  $A.compute.major() <order> <int>  $A.index % 2 == 0  $A.model in <strings>""",
-    "int": """(<int> <arithmetic> <int>)  -(<int>)  int(<value>)  int(<double>)  <string>.size()  size(<ints>)  <ints>[<small>]
+        $C.memory <order> quantity(<amount>)  $A.compute.major() <order> <int>  $A.index % 2 == 0
+        $A.model in <strings>""",
+    "int": """(<int> <arithmetic> <int>)  -(<int>)  int(<value>)  int(<double>)  <string>.size()  size(<ints>)
+        <ints>[<small>]
         <map>[<string>]  <ints>.sum()  <ints>.min()  <ints>.indexOf(<int>)  <string>.lastIndexOf(<string>)
-        <string>.lastIndexOf(<string>, <small>)  <maybe_int>.orValue(<int>)  (<bool> ? <int> : <int>)  <semver>.patch()""",
+        <string>.lastIndexOf(<string>, <small>)  <maybe_int>.orValue(<int>)  (<bool> ? <int> : <int>)
+        <semver>.patch()""",
     "uint": "(<uint> <arithmetic> <uint>)  uint(<int>)  uint(<double>)  uint(<string>)",
     "double": "(<double> <arithmetic> <double>)  double(<int>)  double(<uint>)  double(<string>)  -(<double>)",
     "string": """(<string> + <string>)  string(<value>)  <string>.lowerAscii()  <string>.upperAscii()  <string>.trim()
         <string>.charAt(<small>)  <string>.substring(<small>)  <string>.substring(<small>, <small>)  <strings>[<small>]
         <string>.replace(<string>, <string>)  <string>.replace(<string>, <string>, <small>)  <strings>.join(<string>)
-        strings.quote(<string>)  <printed>  (<bool> ? <string> : <string>)  <string>.find(<pattern>)  string(<bytes>)""",
+        strings.quote(<string>)  <printed>  (<bool> ? <string> : <string>)  <string>.find(<pattern>)
+        string(<bytes>)""",
     "printed": """"%s".format([<value>])  "%s".format([[<value>, <value>]])  "%d%%".format([<int>])
         "%x-%X".format([<string>, <int>])  "%o %b".format([<int>, <uint>])  "%.2f".format([<double>])
         "%f %e".format([<double>, <double>])  "%<verb>".format([<value>])  "%<verb>".format([dyn(<value>)])""",
@@ -137,7 +153,8 @@ TEMPLATES = {
     "ints": """[<int>, <int>]  (<ints> + <ints>)  <ints>.map(<x:int>, <int>)  <ints>.filter(<x:int>, <bool>)
         <ints>.map(<x:int>, <bool>, <int>)  <ints>.transformList(<x:int>, <y:int>, <int>)  [?<maybe_int>, <int>]
         [<maybe_int>, <maybe_int>].unwrapOpt()  <strings>.map(<x:string>, <int>)""",
-    "strings": """[<string>, <string>]  <string>.split(<string>)  <string>.split(<string>, <small>)  (<strings> + <strings>)
+    "strings": """[<string>, <string>]  <string>.split(<string>)  <string>.split(<string>, <small>)
+        (<strings> + <strings>)
         <strings>.filter(<x:string>, <bool>)  <strings>.map(<x:string>, <string>)  <string>.findAll(<pattern>)""",
     "map": """{<string>: <int>, <string>: <int>}  <map>.transformMap(<x:string>, <y:int>, <int>)
         <map>.transformMap(<x:string>, <y:int>, <bool>, <int>)
@@ -148,7 +165,8 @@ TEMPLATES = {
     "maybe_any": '<domain>.?<name>  <domain>[?<string>]  device.attributes[?"$D"].<name>  <maybe_any>.or(<maybe_any>)',
     "any": '<domain>.<name>  <domain>["<name>"]  (<bool> ? <any> : <value>)  [<any>][0]',
     "domain": "device.attributes[<string>]  (<bool> ? <domain> : <domain>)",
-    "quantity": "<quantity>.add(<quantity>)  <quantity>.sub(<quantity>)  <quantity>.add(<int>)  <quantity>.sub(<small>)",
+    "quantity": """<quantity>.add(<quantity>)  <quantity>.sub(<quantity>)  <quantity>.add(<int>)
+        <quantity>.sub(<small>)""",
     "semver": "semver(<version>, <bool>)  (<bool> ? <semver> : <semver>)",
     "ip": "<cidr>.ip()",
     "cidr": "<cidr>.masked()",
@@ -163,7 +181,8 @@ LEAVES = {
     "uint": "0u  1u  3u  0xFFu  18446744073709551615u  9223372036854775808u",
     "double": """0.0  -0.0  1.0  2.5  -1.5  .1  1e3  1234567.0  1e-5  1e308  9223372036854775808.0  9007199254740992.0
         double("NaN")  double("-Inf")""",
-    "string": r"""<text>  <text>  <text>  device.driver  $A.model  $A.features  'a'  r"\d"  '''a"b'''  "\x41\u00e9\101" """,
+    "string": r"""<text>  <text>  <text>  device.driver  $A.model  $A.features  'a'  r"\d"  '''a"b'''
+        "\x41\u00e9\101" """,
     "subject": "<text>  <text>  $A.model  $A.uuid  $A.features",
     "bytes": r'b""  b"ab"  b"\xff"  b"é"',
     "ints": "[]  [1]  [1, 2, 3]  [3, 1, 3]  [0, -1,]",
@@ -172,14 +191,16 @@ LEAVES = {
     "maybe_int": "optional.none()  optional.of(1)  $A.?index",
     "maybe_any": "$A.?<name>",
     "any": "$A.<name>",
-    "domain": '$A  $A  $A  device.attributes[device.driver]  device.attributes["other.example.org"]  device.attributes.x',
+    "domain": """$A  $A  $A  device.attributes[device.driver]  device.attributes["other.example.org"]
+        device.attributes.x""",
     "quantity": 'quantity(<amount>)  quantity(<amount>)  $C.<size>  $C["<size>"]',
     "semver": "semver(<version>)  semver(<version>)  $A.compute",
     "ip": "ip(<address>)  ip($A.address)",
     "cidr": "cidr(<range>)",
     "timestamp": "timestamp(<time>)",
     "duration": "duration(<span>)",
-    "value": """<int>  <int>  <uint>  <double>  <string>  <string>  <bytes>  (<bool>)  <ints>  <strings>  <map>  <quantity>
+    "value": """<int>  <int>  <uint>  <double>  <string>  <string>  <bytes>  (<bool>)  <ints>  <strings>  <map>
+        <quantity>
         <semver>  <timestamp>  <duration>  <maybe_int>  <any>  null  <ip>""",
     "key": "<small>  <string>  1u  1.0  true",
     "name": "model  model  index  index  ecc  compute  features  uuid  profile  modle",
@@ -199,7 +220,13 @@ LEAVES = {
 }
 
 PLACEHOLDER = re.compile(r"<(?:([xy])([:=]))?(@?[a-z_]+)>")
-SLIPS = [*words("""( ) [ ] { } . , ? : ! - = == && | " ' \\ ` in as null 0 u e 1. .? r b _ é"""), " ", "\n", "// c\n", ""]
+SLIPS = [
+    *words("""( ) [ ] { } . , ? : ! - = == && | " ' \\ ` in as null 0 u e 1. .? r b _ é"""),
+    " ",
+    "\n",
+    "// c\n",
+    "",
+]
 Scope = tuple[tuple[str, str], ...]
 
 
@@ -246,7 +273,9 @@ class Generator:
         variables = [name for name, its_kind in scope if its_kind == kind]
         if variables and self.random.random() < 0.6:
             return self.pick(variables)
-        is_leaf = kind not in TEMPLATES or (kind in LEAVES and self.random.random() > depth * (0.6 if kind == "bool" else 0.2))
+        is_leaf = kind not in TEMPLATES or (
+            kind in LEAVES and self.random.random() > depth * (0.6 if kind == "bool" else 0.2)
+        )
         template = self.pick(choices(LEAVES[kind] if is_leaf else TEMPLATES[kind]))
         return self.fill(template, depth if kind.startswith("@") or is_leaf else depth - 1, scope)
 

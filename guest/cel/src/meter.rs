@@ -44,6 +44,11 @@ pub(crate) struct Meter {
 }
 
 impl Meter {
+    /// A meter with only this much work left.
+    pub(crate) fn allowing(work: u64) -> Self {
+        Self { work: WORK_LIMIT.saturating_sub(work), ..Self::default() }
+    }
+
     /// The larger of the two counts, held to its limit.
     pub(crate) fn spent(&self) -> u64 {
         self.cost.min(COST_LIMIT).max(self.work.min(WORK_LIMIT))

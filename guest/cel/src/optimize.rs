@@ -10,7 +10,7 @@ use crate::diagnostic::Diagnostic;
 use crate::eval::{Fault, Run};
 use crate::explain::describe;
 use crate::library::IN_CONSTANTS;
-use crate::meter::Meter;
+use crate::meter::{Cause, Meter};
 use crate::regex::Regex;
 use crate::tree::{Access, Node, Op, Slot};
 use crate::value::{Origin, Value};
@@ -19,10 +19,20 @@ use crate::{Device, Key, Kind, Reads};
 const CONVERSIONS: [&str; 10] =
     ["bool", "bytes", "double", "duration", "dyn", "int", "string", "timestamp", "type", "uint"];
 
+/// What a selector may keep in folded values, and again in compiled patterns. The rest is redone on each device.
+const KEPT_BYTES: usize = 512 << 10;
+
 /// Gives the warnings.
 pub(crate) fn optimize(root: &mut Node, slots: usize, source: &str) -> Result<Vec<Diagnostic>, Diagnostic> {
-    let (folding, compiling) = (Meter::default(), Meter::default());
-    let mut optimizer = Optimizer { source, aliases: vec![None; slots], folding, compiling, warnings: Vec::new() };
+    let (folding, compiling) = (Meter::allowing(KEPT_BYTES as u64 / 16), Meter::default());
+    let mut optimizer = Optimizer {
+        source,
+        aliases: vec![None; slots],
+        folding,
+        compiling,
+        pattern_room: KEPT_BYTES,
+        warnings: Vec::new(),
+    };
     optimizer.visit(root)?;
     Ok(optimizer.warnings)
 }
@@ -42,6 +52,7 @@ struct Optimizer<'s> {
     /// One budget for all the folding that Kubernetes does not do, and one for all regular expressions.
     folding: Meter,
     compiling: Meter,
+    pattern_room: usize,
     warnings: Vec<Diagnostic>,
 }
 
@@ -78,9 +89,14 @@ impl Optimizer<'_> {
 
     fn compile_pattern(&mut self, node: &Node) -> Result<Option<Regex>, Diagnostic> {
         let Op::Constant(value @ Value::Str(pattern)) = &node.op else { return Ok(None) };
-        Regex::new(pattern, &mut self.compiling)
-            .map(Some)
-            .map_err(|cause| describe(&Fault { cause, node, values: vec![value.clone()] }, self.source, None))
+        match Regex::new(pattern, self.pattern_room, &mut self.compiling) {
+            Ok(regex) => {
+                self.pattern_room = self.pattern_room.saturating_sub(regex.bytes_held());
+                Ok(Some(regex))
+            }
+            Err(Cause::WorkLimit) => Ok(None),
+            Err(cause) => Err(describe(&Fault { cause, node, values: vec![value.clone()] }, self.source, None)),
+        }
     }
 
     fn fold(&mut self, node: &Node) -> Result<Option<Op>, Diagnostic> {

@@ -29,7 +29,9 @@ pub(super) static OVERLOADS: &[Overload] = &[
     overload!("sum", "list<int>.() -> int", Traverse, meter, [List(items)] => sum(Int(0), items, meter)?),
     overload!("sum", "list<uint>.() -> uint", Traverse, meter, [List(items)] => sum(Uint(0), items, meter)?),
     overload!("sum", "list<double>.() -> double", Traverse, meter, [List(items)] => sum(Double(0.0), items, meter)?),
-    overload!("sum", "list<duration>.() -> duration", Traverse, meter, [List(items)] => sum(Duration(0), items, meter)?),
+    overload!("sum", "list<duration>.() -> duration", Traverse, meter, [List(items)] => {
+        sum(Duration(0), items, meter)?
+    }),
     overload!("indexOf", "list<A>.(A) -> int", Traverse, meter, [List(items), wanted] => {
         position(&mut items.iter().enumerate(), wanted, meter)?
     }),
@@ -52,7 +54,9 @@ pub(super) static OVERLOADS: &[Overload] = &[
     overload!("value", "optional<A>.() -> A", UNIT, [Optional(content)] => {
         content.as_deref().ok_or(Invalid("the optional is empty"))?.clone().usable()?
     }),
-    overload!("optional.unwrap", "(list<optional<A>>) -> list<A>", UNIT, meter, [List(items)] => present(items, meter)?),
+    overload!("optional.unwrap", "(list<optional<A>>) -> list<A>", UNIT, meter, [List(items)] => {
+        present(items, meter)?
+    }),
     overload!("unwrapOpt", "list<optional<A>>.() -> list<A>", UNIT, meter, [List(items)] => present(items, meter)?),
 ];
 

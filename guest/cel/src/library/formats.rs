@@ -22,8 +22,11 @@ macro_rules! formats {
 
         pub(super) static OVERLOADS: &[Overload] = &[
             $(overload!(concat!("format.", $name), "() -> format", UNIT, [] => named($name).unwrap_or(Value::Null)),)*
-            overload!("format.named", "(string) -> optional<format>", UNIT, [Str(name)] => Value::optional(named(name))),
-            overload!("validate", "format.(string) -> optional<list<string>>", Validate, [Format(format), Str(text)] => {
+            overload!("format.named", "(string) -> optional<format>", UNIT, [Str(name)] => {
+                Value::optional(named(name))
+            }),
+            overload!("validate", "format.(string) -> optional<list<string>>", Validate,
+                [Format(format), Str(text)] => {
                 let complaints = (format.check)(text);
                 Value::optional((!complaints.is_empty()).then(|| List(complaints.iter().map(Value::text).collect())))
             }),

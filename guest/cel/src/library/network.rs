@@ -15,7 +15,9 @@ const TEST: &str = "ip.() -> bool";
 pub(super) static OVERLOADS: &[Overload] = &[
     overload!("ip", "(string) -> ip", Scan, [Str(text)] => Ip(Rc::new(address(text)?))),
     overload!("isIP", "(string) -> bool", Scan, [Str(text)] => Bool(address(text).is_ok())),
-    overload!("ip.isCanonical", "(string) -> bool", TwoScans, [Str(text)] => Bool(address(text)?.to_string() == **text)),
+    overload!("ip.isCanonical", "(string) -> bool", TwoScans, [Str(text)] => {
+        Bool(address(text)?.to_string() == **text)
+    }),
     overload!("family", "ip.() -> int", UNIT, [Ip(ip)] => Int(if ip.is_ipv4() { 4 } else { 6 })),
     overload!("isUnspecified", TEST, UNIT, [Ip(ip)] => Bool(ip.is_unspecified())),
     overload!("isLoopback", TEST, UNIT, [Ip(ip)] => Bool(ip.is_loopback())),

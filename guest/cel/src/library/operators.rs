@@ -44,11 +44,11 @@ pub(super) static OVERLOADS: &[Overload] = &[
 ];
 
 /// `in` on a list of constant scalars, which the optimiser puts in place of the general one.
-pub(crate) static IN_CONSTANTS: Overload = overload!("@in", "(A, list<A>) -> bool", Fixed(0), meter, [a, List(items)] => {
+pub(crate) static IN_CONSTANTS: Overload = overload!("@in", "(A, list<A>) -> bool", Fixed(0), meter, [a, List(all)] => {
     if !a.is_hashable() {
         return Err(Cause::Unhashable);
     }
-    Bool(a.is_in(items, meter)?)
+    Bool(a.is_in(all, meter)?)
 });
 
 fn arithmetic(

@@ -11,6 +11,7 @@ use crate::regex::Regex;
 use crate::value::Value::{self, Bool, Int, List, Pattern, Str};
 
 const OUT_OF_RANGE: Cause = Invalid("the position is outside the string");
+const LARGEST_AUTOMATON: usize = 20 << 20;
 const TEST: &str = "string.(string) -> bool";
 
 pub(super) static OVERLOADS: &[Overload] = &[
@@ -18,7 +19,9 @@ pub(super) static OVERLOADS: &[Overload] = &[
     overload!("endsWith", TEST, Affix, [Str(text), Str(part)] => Bool(text.ends_with(&**part))),
     overload!("contains", TEST, Contains, [Str(text), Str(part)] => Bool(text.find(&**part).is_some())),
     overload!("matches", TEST, Match, meter, [Str(text), pattern] => matches(text, pattern, meter)?),
-    overload!("matches", "(string, string) -> bool", UNIT, meter, [Str(text), pattern] => matches(text, pattern, meter)?),
+    overload!("matches", "(string, string) -> bool", UNIT, meter, [Str(text), pattern] => {
+        matches(text, pattern, meter)?
+    }),
     overload!("find", "string.(string) -> string", Find, meter, [Str(text), pattern] => {
         Value::text(compiled(pattern, meter)?.find_all(text, 1, meter)?.concat())
     }),
@@ -41,8 +44,12 @@ pub(super) static OVERLOADS: &[Overload] = &[
     overload!("lastIndexOf", "string.(string, int) -> int", Traverse, [Str(text), Str(part), Int(from)] => {
         last_index_of(text, part, *from)?
     }),
-    overload!("lowerAscii", "string.() -> string", Transform, meter, [Str(text)] => copy(&text.to_ascii_lowercase(), meter)?),
-    overload!("upperAscii", "string.() -> string", Transform, meter, [Str(text)] => copy(&text.to_ascii_uppercase(), meter)?),
+    overload!("lowerAscii", "string.() -> string", Transform, meter, [Str(text)] => {
+        copy(&text.to_ascii_lowercase(), meter)?
+    }),
+    overload!("upperAscii", "string.() -> string", Transform, meter, [Str(text)] => {
+        copy(&text.to_ascii_uppercase(), meter)?
+    }),
     overload!("trim", "string.() -> string", Transform, meter, [Str(text)] => copy(text.trim(), meter)?),
     overload!("substring", "string.(int) -> string", Transform, meter, [Str(text), Int(start)] => {
         copy(split_at(text, *start)?.1, meter)?
@@ -90,7 +97,7 @@ fn limit(count: i64) -> usize {
 fn compiled(pattern: &Value, meter: &mut Meter) -> Result<Rc<Regex>, Cause> {
     match pattern {
         Pattern(regex) => Ok(regex.clone()),
-        Str(source) => Regex::new(source, meter).map(Rc::new),
+        Str(source) => Regex::new(source, LARGEST_AUTOMATON, meter).map(Rc::new),
         _ => Err(Cause::Types),
     }
 }

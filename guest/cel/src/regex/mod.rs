@@ -12,8 +12,6 @@ use regex_automata::nfa::thompson::{Compiler, Config};
 
 use crate::meter::{Cause, Meter};
 
-const MOST_BYTES: usize = 20 << 20;
-
 #[derive(Debug)]
 pub(crate) struct Regex {
     source: Rc<str>,
@@ -24,13 +22,18 @@ pub(crate) struct Regex {
 }
 
 impl Regex {
-    pub(crate) fn new(source: &Rc<str>, meter: &mut Meter) -> Result<Self, Cause> {
+    /// `most_bytes` limits the automaton.
+    pub(crate) fn new(source: &Rc<str>, most_bytes: usize, meter: &mut Meter) -> Result<Self, Cause> {
         let (tree, copies) = parse::parse(source, meter)?;
-        let built = Compiler::new().configure(Config::new().nfa_size_limit(Some(MOST_BYTES))).build_from_hir(&tree);
-        meter.allocate(2, built.as_ref().map_or(MOST_BYTES, |automaton| automaton.memory_usage()))?;
+        let built = Compiler::new().configure(Config::new().nfa_size_limit(Some(most_bytes))).build_from_hir(&tree);
+        meter.allocate(2, built.as_ref().map_or(most_bytes, |automaton| automaton.memory_usage()))?;
         let machine = built.and_then(PikeVM::new_from_nfa).map_err(|_| Cause::WorkLimit)?;
         let breadth = machine.get_nfa().states().len().min(source.len().saturating_mul(copies as usize));
         Ok(Self { source: source.clone(), breadth, scratch: machine.create_cache().into(), machine })
+    }
+
+    pub(crate) fn bytes_held(&self) -> usize {
+        self.machine.get_nfa().memory_usage() + self.scratch.borrow().memory_usage()
     }
 
     pub(crate) fn source(&self) -> &str {

@@ -46,6 +46,20 @@ fn a_string_that_squares() {
 }
 
 #[test]
+fn a_long_duration_parsed_in_a_loop() {
+    let body = "x.split('').all(c, duration(x) > duration('0'))";
+    stops_with(nested(&format!("'{}'", "1s".repeat(2000)), "", 0, body), "work-limit");
+}
+
+#[test]
+fn a_pattern_too_large_to_keep_is_compiled_when_it_runs() {
+    let selector = Selector::compile(r"!device.driver.matches(r'\pL{50}')").unwrap();
+    let evaluation = selector.evaluate(&Device::default());
+    assert_eq!(evaluation.result, Ok(true));
+    assert!(evaluation.cost > 10_000, "{evaluation:?}");
+}
+
+#[test]
 fn the_runtime_cost_limit_is_not_absorbed() {
     let body = "x.split('').all(c, x.startsWith('a')) || true";
     stops_with(nested(&format!("'{}'", "a".repeat(4000)), "", 0, body), "cost-limit");

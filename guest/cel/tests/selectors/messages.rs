@@ -246,7 +246,8 @@ fn too_complex_names_the_costly_part() {
         [
             "too-complex",
             "g.all(a, g.all(b, g.all(c, g.all(d, true))))",
-            "the expression is too complex: `g.all(a, g.all(b, g.all(c, g.all(d, true))))` may cost 3314850, and the limit is 1000000",
+            "the expression is too complex: `g.all(a, g.all(b, g.all(c, g.all(d, true))))` may cost 3314850, \
+             and the limit is 1000000",
             "each loop multiplies the cost, and a device's maps count as 32 entries: nest fewer loops",
         ],
     );

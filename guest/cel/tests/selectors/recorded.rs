@@ -13,6 +13,11 @@ fn the_written_cases_get_kubernetes_verdict() {
 }
 
 #[test]
+fn the_generated_cases_get_kubernetes_verdict() {
+    check_file(kept("generated-selectors.jsonl"));
+}
+
+#[test]
 #[ignore = "checks the file of recorded cases that SELECTOR_CASES names"]
 fn a_fresh_batch_gets_kubernetes_verdict() {
     check_file(std::env::var_os("SELECTOR_CASES").expect("set SELECTOR_CASES").into());
