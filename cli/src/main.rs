@@ -6,13 +6,14 @@ mod context;
 mod daemon;
 mod diagnostics;
 mod loading;
+mod settings;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use crate::commands::Command;
-use crate::context::Context;
+use crate::context::{Context, Outcome};
 use crate::loading::PolicyArgs;
 
 /// Decides where GPU work and GPU nodes belong, under Kubernetes and Slurm, with one sandboxed WebAssembly policy.
@@ -28,7 +29,10 @@ struct Cli {
 const EXIT_CODES: &str = "Exit codes: 0 yes, 1 a negative answer, 2 bad input or usage, 3 a policy fault.";
 
 fn main() -> ExitCode {
-    let Cli { command, policy } = Cli::parse();
+    let Ok(arguments) = settings::arguments(Cli::command).inspect_err(diagnostics::show) else {
+        return ExitCode::from(Outcome::BadInput as u8);
+    };
+    let Cli { command, policy } = Cli::parse_from(arguments);
     let context = Context::new(policy);
     let outcome = command.run(&context).unwrap_or_else(|error| context.report_failure(&error));
     // Freeing a large input piece by piece takes longer than deciding on it.

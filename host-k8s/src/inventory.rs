@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use berth_engine::types::Finding;
 use berth_host_core::input::{Input, Text};
 use berth_host_core::report::Problem;
-use berth_host_core::topology::{Entry, Inventory, Slot};
+use berth_host_core::topology::{Columns, Entry, Inventory, Sheets, Slot};
 use k8s_openapi::api::core::v1::Node;
 use kube::ResourceExt;
 use serde::Deserialize;
@@ -18,7 +18,7 @@ pub const DEFAULT_DOMAIN_LABEL: &str = "topology.berth.dev/domain";
 pub const DEFAULT_BLOCK_LABEL: &str = "topology.berth.dev/block";
 
 /// The keys of the labels that say where a node is.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct SourceLabels {
     pub parent: String,
     pub base: String,
@@ -86,6 +86,15 @@ impl SourceLabels {
             slurm_names: workers.map(|workers| slurm_names(workers.iter().copied())),
             sources: [&self.parent, &self.base].map(|key| format!("label `{key}`")),
         }
+    }
+
+    /// The one inventory among some files, which is a CSV or Nodes. It may be empty.
+    pub fn read_any(&self, input: &Input, columns: Columns) -> anyhow::Result<(Inventory, Sheets)> {
+        let sheets = Sheets::read(&input.texts, columns)?;
+        let (rows, nodes) = (sheets.inventory()?, self.read(input)?);
+        let both = !rows.entries.is_empty() && !nodes.entries.is_empty();
+        anyhow::ensure!(!both, "there are two inventories; give either the CSV or the Nodes");
+        Ok((if nodes.entries.is_empty() { rows } else { nodes }, sheets))
     }
 
     /// The Nodes among some files, with the names of Slinky's pods if there are any.

@@ -1,5 +1,8 @@
 //! Slurm's protocols, and the daemon.
 
+pub mod client;
 pub mod commands;
+pub mod daemon;
 pub mod listing;
+pub mod loaded;
 pub mod nodes;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use berth_engine::types::Finding;
+use berth_host_core::features::is_node_listing;
 use berth_host_core::input::{Document, Input};
 use berth_host_core::report::Problem;
 use serde::de::IgnoredAny;
@@ -12,7 +13,7 @@ use crate::nodes::{self, Node, NodeList};
 /// Every node that the files list as `scontrol show nodes` does, by name.
 pub fn read(input: &Input) -> Result<BTreeMap<String, Node>, Problem> {
     let mut listings = Vec::new();
-    for source in input.texts.iter().filter(|source| nodes::is_text_listing(&source.text)) {
+    for source in input.texts.iter().filter(|source| is_node_listing(&source.text)) {
         listings.push(nodes::parse_text(&source.text).map_err(|error| {
             let help = "give the whole output of `scontrol show nodes`, or of `scontrol --json show nodes`";
             Problem::at(Finding::error("missing-field", error.to_string()).with_help(help), source, error.bytes)

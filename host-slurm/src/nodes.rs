@@ -13,19 +13,24 @@ pub struct Node {
     #[serde(rename = "active_features", deserialize_with = "list")]
     pub active: Vec<String>,
     #[serde(default, deserialize_with = "list")]
-    pub state: Vec<String>,
+    pub(crate) state: Vec<String>,
     /// Overrides of the topology file, as `topology:block`.
     #[serde(default, rename = "topology", deserialize_with = "list")]
-    pub overrides: Vec<String>,
+    pub(crate) overrides: Vec<String>,
     #[serde(default)]
-    pub slurmd_start_time: Seconds,
+    pub(crate) slurmd_start_time: Seconds,
     #[serde(default)]
-    pub last_busy: Seconds,
+    pub(crate) last_busy: Seconds,
 }
 
 impl Node {
+    /// The available and the active features.
+    pub fn features(&self) -> [&[String]; 2] {
+        [&self.available, &self.active]
+    }
+
     /// Whether the node registered itself (`slurmd -Z`) and is not listed in `slurm.conf`.
-    pub fn is_dynamic(&self) -> bool {
+    pub(crate) fn is_dynamic(&self) -> bool {
         self.state.iter().any(|flag| flag == "DYNAMIC_NORM")
     }
 }
@@ -33,7 +38,7 @@ impl Node {
 /// A Unix time, which Slurm prints bare or wrapped, depending on the field and the release.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(from = "WireSeconds")]
-pub struct Seconds(pub u64);
+pub(crate) struct Seconds(pub u64);
 
 #[derive(Deserialize)]
 #[serde(untagged)]
@@ -100,11 +105,6 @@ const LATER_FIELDS: [&str; 10] = [
     "Topology=",
 ];
 
-/// Whether `text` looks like the output of `scontrol show nodes`.
-pub fn is_text_listing(text: &str) -> bool {
-    text.lines().any(|line| line.trim_start().starts_with(NAME))
-}
-
 /// Reads the text of `scontrol show nodes`, with or without `--oneliner`.
 pub fn parse_text(text: &str) -> Result<Vec<Node>, MissingField> {
     let mut lines = text.lines().map(str::trim).peekable();
@@ -158,7 +158,6 @@ mod tests {
     #[test]
     fn both_text_forms_give_the_same_nodes() {
         for text in [TEXT.into(), TEXT.replace("\n   ", " "), TEXT.replace('\n', "\r\n"), TEXT.replace("   ", "\t")] {
-            assert!(is_text_listing(&text));
             assert_eq!(parse_text(&text), Ok(expected()), "{text}");
         }
     }

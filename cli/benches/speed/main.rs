@@ -9,8 +9,9 @@ mod support;
 mod counts;
 mod measure;
 mod scheduler;
+mod slurm;
 
-const SECTIONS: &[(&str, fn())] = &[("counts", counts::run), ("scheduler", scheduler::run)];
+const SECTIONS: &[(&str, fn())] = &[("counts", counts::run), ("scheduler", scheduler::run), ("slurm", slurm::run)];
 
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();

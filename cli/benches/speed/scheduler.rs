@@ -104,7 +104,7 @@ pub fn run() {
     growth("A process's memory", &|figures| figures.process.peak_megabytes);
 }
 
-fn create(cluster: &Cluster, objects: impl IntoIterator<Item = Value>) {
+pub fn create(cluster: &Cluster, objects: impl IntoIterator<Item = Value>) {
     cluster.try_kubectl(&["create", "--validate=false", "-f", "-"], &list(objects)).exits(0);
 }
 

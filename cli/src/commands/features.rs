@@ -1,16 +1,18 @@
 //! `berth features`: the updates that give Slurm's nodes the features of their inventory.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use berth_engine::features::{FeatureNode, FeaturesInput};
+use anyhow::{Context as _, ensure};
+use berth_engine::features::{FeaturesInput, LaidOutBlock};
 use berth_engine::types::{Finding, Severity};
-use berth_host_core::features::{DEFAULT_PREFIX, question};
-use berth_host_core::input::{Input, Text};
-use berth_host_core::report::Problem;
-use berth_host_k8s::slinky::{FEATURES_ANNOTATION, WorkerPod, slurm_names};
-use berth_host_slurm::{commands, listing};
-use serde::Deserialize;
+use berth_host_core::features::{DEFAULT_PREFIX, declared, is_safe_feature, question};
+use berth_host_core::input::Input;
+use berth_host_core::topology::{Columns, LedgerFile, Sheets, laid_out};
+use berth_host_k8s::inventory::SourceLabels;
+use berth_host_k8s::slinky::FEATURES_ANNOTATION;
+use berth_host_slurm::commands::shell_command;
+use berth_host_slurm::listing;
+use berth_host_slurm::nodes::Node;
 
 use crate::context::{Context, Outcome};
 
@@ -21,6 +23,9 @@ pub struct Args {
     files: Vec<PathBuf>,
     #[command(flatten)]
     prefix: PrefixArg,
+    /// Tell the policy where each node is, from this ledger; it is only read
+    #[arg(long, value_name = "FILE")]
+    ledger: Option<PathBuf>,
     /// What to print
     #[arg(short, long, value_name = "FORMAT", default_value = "scontrol")]
     output: Format,
@@ -34,8 +39,7 @@ pub struct PrefixArg {
 }
 
 fn parse_prefix(text: &str) -> Result<String, &'static str> {
-    let valid = berth_host_core::features::is_safe_feature(text);
-    valid.then(|| text.into()).ok_or("a prefix is one or more letters, digits and `_.:/+@=-`")
+    is_safe_feature(text).then(|| text.into()).ok_or("a prefix is one or more letters, digits and `_.:/+@=-`")
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -46,55 +50,38 @@ enum Format {
 }
 
 pub fn run(args: Args, context: &Context) -> anyhow::Result<Outcome> {
-    let plan = context.decide(&read_question(context.read(&args.files)?, &args.prefix.feature_prefix)?)?;
+    let mut layout = Vec::new();
+    if let Some(path) = &args.ledger {
+        let stored = LedgerFile::read(path)?.with_context(|| format!("there is no ledger `{}`", path.display()))?;
+        layout = laid_out(&stored.ledger);
+    }
+    let input = context.read(&args.files)?;
+    let (question, sheets) = read(input, &args.prefix.feature_prefix, layout)?;
+    let plan = context.decide(&question)?;
     match args.output {
         Format::Json => context.print_json(&plan)?,
         Format::Scontrol if plan.updates.is_empty() => context.report([Finding::note("", "no node needs an update")]),
         Format::Scontrol => {
-            context
-                .print(&String::from_iter(plan.updates.iter().map(|update| commands::shell_command(update) + "\n")))?;
+            context.print(&String::from_iter(plan.updates.iter().map(|update| shell_command(update) + "\n")))?
         }
     }
     let complete = plan.findings.iter().all(|finding| finding.severity != Severity::Error);
-    context.report(plan.findings.into_iter().map(|finding| match finding.path.as_str() {
-        "features" => finding.at(format!("metadata.annotations[\"{FEATURES_ANNOTATION}\"]")),
-        _ => finding,
-    }));
+    context.report_placed(plan.findings, |finding| match sheets.locate(&finding) {
+        Some(row) => row,
+        None if finding.path.is_empty() => input.locate(finding),
+        None => input.locate(finding.at(format!("metadata.annotations[\"{FEATURES_ANNOTATION}\"]"))),
+    });
     Ok(Outcome::yes_if(complete))
 }
 
 /// The question that `input` puts.
-pub fn read_question(input: &Input, prefix: &str) -> Result<FeaturesInput, Problem> {
-    let slurm = listing::read(input)?;
-    let held = |name: &str| slurm.get(name).map(|node| [&node.available[..], &node.active[..]]);
-    Ok(question(prefix, declared(input)?, held, Vec::new()))
+pub fn read_question(input: &Input, prefix: &str) -> anyhow::Result<FeaturesInput> {
+    Ok(read(input, prefix, Vec::new())?.0)
 }
 
-fn declared(input: &Input) -> Result<Vec<FeatureNode>, Problem> {
-    #[derive(Deserialize)]
-    struct Node {
-        metadata: Metadata,
-    }
-    #[derive(Deserialize)]
-    struct Metadata {
-        annotations: Option<BTreeMap<String, Text>>,
-    }
-    let pods = input.of_kind("", "Pod")?.into_iter().map(|pod| pod.parse()).collect::<Result<Vec<WorkerPod>, _>>()?;
-    let names = slurm_names(&Vec::from_iter(pods.iter().filter_map(WorkerPod::worker)));
-    let has_pods = pods.iter().any(WorkerPod::is_from_nodeset);
-    let mut nodes = Vec::new();
-    for document in input.of_kind("", "Node")? {
-        let origin = &document.subject.name;
-        let mut annotations = document.parse::<Node>()?.metadata.annotations.unwrap_or_default();
-        let declared = annotations.remove(FEATURES_ANNOTATION).unwrap_or_default().0;
-        for name in names.get(origin).into_iter().flatten().chain((!has_pods).then_some(origin)) {
-            nodes.push(FeatureNode {
-                name: name.clone(),
-                origin: Some(origin.clone()),
-                declared: declared.clone(),
-                held: None,
-            });
-        }
-    }
-    Ok(nodes)
+fn read(input: &Input, prefix: &str, layout: Vec<LaidOutBlock>) -> anyhow::Result<(FeaturesInput, Sheets)> {
+    let (inventory, sheets) = SourceLabels::default().read_any(input, Columns::Features)?;
+    ensure!(!inventory.entries.is_empty(), "the inventory has no node; give a CSV, or `kubectl get nodes -o yaml`");
+    let slurm = listing::read(input)?;
+    Ok((question(prefix, declared(&inventory), |name| slurm.get(name).map(Node::features), layout), sheets))
 }

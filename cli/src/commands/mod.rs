@@ -10,6 +10,7 @@ mod ledger;
 mod place;
 mod policy;
 mod replay;
+mod slurm;
 
 use crate::context::{Context, Outcome};
 
@@ -33,6 +34,8 @@ pub enum Command {
     Controller(controller::Args),
     /// Print the scontrol commands that give Slurm nodes the features of their inventory
     Features(features::Args),
+    /// Keep a Slurm cluster's topology and features in step with an inventory
+    Slurm(Box<slurm::Args>),
     /// Write, test, publish and compare policies
     Policy(policy::Args),
     /// Make a journal's decisions again, and check that each answer is the same
@@ -51,6 +54,7 @@ impl Command {
             Self::Crds => controller::print_crds(context),
             Self::Controller(args) => controller::run(args, context),
             Self::Features(args) => features::run(args, context),
+            Self::Slurm(args) => slurm::run(&args, context),
             Self::Policy(args) => policy::run(args, context),
             Self::Replay(args) => replay::run(&args, context),
         }

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::support::policies::faulty;
 use crate::support::{Ran, Scratch, berth, command, run};
 
 fn node(name: &str, features: &str) -> String {
@@ -67,4 +68,30 @@ fn missing_and_cut_off_input_is_bad_input() {
         .exits(2)
         .reports("no `ActiveFeatures`");
     features("k8s.json", &inventory, "", &["--feature-prefix", ""]).exits(2).reports("a prefix is one or more");
+}
+
+#[test]
+fn a_csv_declares_features_only_if_it_has_the_column() {
+    let slurm = "$ scontrol -o show nodes\nNodeName=n1 AvailableFeatures=k8s/old ActiveFeatures=k8s/old\n\
+        NodeName=n2 AvailableFeatures=k8s/old ActiveFeatures=k8s/old\n";
+    let updates = |csv: &str| features("racks.csv", csv, slurm, &["-o", "json"]).exits(0).json()["updates"].clone();
+    assert_eq!(
+        updates("node,features\nn1,\"007, b\"\nn[2-3],\n"),
+        json!([
+            {"node": "n1", "available": ["k8s/007", "k8s/b"], "active": ["k8s/007", "k8s/b"]},
+            {"node": "n2", "available": [], "active": []},
+        ])
+    );
+    assert_eq!(updates("node,parent,base\nn[1-2],d1,r1\n"), json!([]));
+    features("racks.csv", "node,features\nn[1-2],a\nn2,b\n", slurm, &[])
+        .exits(1)
+        .prints("NodeName=n1")
+        .reports("racks.csv:3");
+}
+
+#[test]
+fn a_plan_that_leaves_the_prefix_is_a_policy_fault() {
+    let policy = ["--policy", &faulty(), "--policy-settings", r#"{"fault": "foreign-feature"}"#];
+    let ran = berth(&[&["features", "examples/features"], &policy[..]].concat()).exits(3).reports("outside the prefix");
+    assert_eq!(ran.stdout, "");
 }

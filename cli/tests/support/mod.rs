@@ -5,6 +5,7 @@ pub mod dra;
 pub mod kubernetes;
 pub mod policies;
 pub mod process;
+pub mod slinky;
 pub mod slurm;
 
 use std::io::Write;

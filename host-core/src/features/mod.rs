@@ -6,8 +6,29 @@ use std::collections::BTreeMap;
 
 use berth_engine::features::{FeatureNode, FeaturesInput, HeldFeatures, LaidOutBlock};
 
+use crate::topology::{Entry, Inventory};
+
 /// The prefix that Slinky uses too.
 pub const DEFAULT_PREFIX: &str = "k8s/";
+
+/// The Slurm nodes for which an inventory declares features.
+pub fn declared(inventory: &Inventory) -> Vec<FeatureNode> {
+    let mut nodes = Vec::new();
+    for Entry { names, features, .. } in &inventory.entries {
+        let Some(declared) = features else { continue };
+        let node =
+            |name: &String, origin| FeatureNode { name: name.clone(), origin, declared: declared.clone(), held: None };
+        for name in names {
+            match &inventory.slurm_names {
+                None => nodes.push(node(name, None)),
+                Some(pods) => {
+                    nodes.extend(pods.get(name).into_iter().flatten().map(|pod| node(pod, Some(name.clone()))))
+                }
+            }
+        }
+    }
+    nodes
+}
 
 /// Asks what `nodes` should have. `held` gives the available and the active features of a node that Slurm knows.
 pub fn question<'a>(
@@ -28,6 +49,11 @@ pub fn question<'a>(
         node.held = indexes.map(|[available, active]| HeldFeatures { available, active });
     }
     FeaturesInput { prefix: prefix.into(), feature_lists, nodes, layout }
+}
+
+/// Whether a file holds what `scontrol show nodes` prints.
+pub fn is_node_listing(text: &str) -> bool {
+    text.lines().any(|line| line.trim_start().starts_with("NodeName="))
 }
 
 /// Whether Slurm reads the text as one feature, in an update and in a job's `--constraint`.

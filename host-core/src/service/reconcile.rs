@@ -25,6 +25,11 @@ pub trait Reconciler: Send {
     /// Reads, decides and writes what differs. Returns how soon it needs to run again if nothing changes. An error is
     /// logged and retried with backoff.
     fn pass(&mut self) -> impl Future<Output = anyhow::Result<Option<Duration>>> + Send;
+
+    /// Caps the wait after a failed pass.
+    fn longest_backoff(&self) -> Duration {
+        Duration::MAX
+    }
 }
 
 /// Waits that double with each failure in a row.
@@ -117,7 +122,7 @@ impl Service {
                 wanted.map_or(RESYNC, |wanted| wanted.min(RESYNC))
             }
             Err(error) => {
-                let wait = backoff.failed();
+                let wait = backoff.failed().min(reconciler.longest_backoff());
                 tracing::warn!(reconciler = R::NAME, error = format!("{error:#}"), retry_in = ?wait, "pass failed");
                 wait
             }

@@ -114,14 +114,13 @@ impl Pass<'_> {
         })
     }
 
-    /// The topology in an output that the ledger has not taken over. One that cannot be read counts as having no block.
+    /// The topology in an output that the ledger has not taken over.
     fn foreign_topology(&self) -> Result<Option<Topology>, Stop> {
-        let Some(Output { dialect, current }) = self.output else { return Ok(None) };
+        let Some(output @ Output { current, .. }) = self.output else { return Ok(None) };
         match self.stored {
             Some(stored) if stored.outputs.contains(&current.name) => Ok(None),
             None if Dialect::is_marked(current) => Err(Stop::LedgerLost(current.name.clone())),
-            _ if *dialect == Dialect::Conf => Ok(dialect.parse(current).unwrap_or(Some(Topology::default()))),
-            _ => Ok(dialect.parse(current)?),
+            _ => Ok(output.topology()?),
         }
     }
 
@@ -169,6 +168,20 @@ impl Output {
         let is_right = text == self.current.text
             || self.dialect.parse(&self.current).is_ok_and(|current| current.as_ref() == Some(wanted));
         Ok(Some(text).filter(|_| !is_right))
+    }
+
+    /// For a layout whose ledger is someone else's: the hold on replacing a topology that Berth did not write.
+    pub fn adoption_for(&self, wanted: &Topology) -> Result<Option<Hold>, Problem> {
+        let foreign = if Dialect::is_marked(&self.current) { None } else { self.topology()? };
+        Ok(foreign.and_then(|old| adoption(self, &old, wanted)))
+    }
+
+    /// A `topology.conf` that cannot be read counts as having no block.
+    fn topology(&self) -> Result<Option<Topology>, Problem> {
+        match self.dialect.parse(&self.current) {
+            Err(_) if self.dialect == Dialect::Conf => Ok(Some(Topology::default())),
+            parsed => parsed,
+        }
     }
 
     fn warning(&self) -> Option<Finding> {

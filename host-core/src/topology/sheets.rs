@@ -7,7 +7,7 @@ use std::sync::Arc;
 use berth_engine::types::Finding;
 
 use super::{Entry, Inventory};
-use crate::features::is_safe_node_name;
+use crate::features::{is_node_listing, is_safe_node_name};
 use crate::hostlist;
 use crate::input::{Row, Source, Table};
 use crate::report::Problem;
@@ -33,7 +33,7 @@ impl Sheets {
             Columns::Layout => (&["node", "base"], &["parent", "position", "features"]),
             Columns::Features => (&["node"], &["parent", "base", "position", "features"]),
         };
-        let texts = texts.iter().filter(|source| !source.text.trim_start().starts_with("NodeName="));
+        let texts = texts.iter().filter(|source| !is_node_listing(&source.text));
         let tables = texts.map(|source| Table::read(source, required, optional)).collect::<Result<_, _>>()?;
         Ok(Self { tables, rows: OnceCell::new() })
     }

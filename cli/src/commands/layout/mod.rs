@@ -8,7 +8,7 @@ mod svg;
 use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
-use anyhow::{bail, ensure};
+use anyhow::ensure;
 use berth_engine::topology::{History, Layout, LayoutInput, Ledger, Shape};
 use berth_engine::types::{Finding, Severity};
 use berth_host_core::input::Input;
@@ -94,14 +94,8 @@ pub struct Reading<'a> {
 
 impl<'a> Reading<'a> {
     pub fn new(input: &'a Input, args: &LayoutArgs) -> anyhow::Result<Self> {
-        let sheets = Sheets::read(&input.texts, Columns::Layout)?;
-        let (rows, nodes) = (sheets.inventory()?, args.labels().read(input)?);
-        let inventory = match (rows.entries.is_empty(), nodes.entries.is_empty()) {
-            (false, true) => rows,
-            (true, false) => nodes,
-            (true, true) => bail!("the inventory has no node; give a CSV, or `kubectl get nodes -o yaml`"),
-            (false, false) => bail!("there are two inventories; give either the CSV or the Nodes"),
-        };
+        let (inventory, sheets) = args.labels().read_any(input, Columns::Layout)?;
+        ensure!(!inventory.entries.is_empty(), "the inventory has no node; give a CSV, or `kubectl get nodes -o yaml`");
         Ok(Self { input, sheets, question: inventory.question(args.shape()) })
     }
 

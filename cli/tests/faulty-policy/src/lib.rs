@@ -23,6 +23,9 @@ enum Fault {
     Loop,
     Allocate,
     Recurse,
+    IllegalSizes,
+    RepeatedBlock,
+    ForeignFeature,
 }
 
 impl Faulty {
@@ -38,6 +41,7 @@ impl Faulty {
                 std::mem::forget(black_box(Vec::<u8>::with_capacity(1 << 24)));
             },
             Fault::Recurse => _ = recurse(0),
+            _ => {}
         }
         Some(fault)
     }
@@ -54,13 +58,25 @@ impl Policy for Faulty {
     }
 
     fn lay_out(&self, input: LayoutInput) -> Result<Layout, Refusal> {
-        self.fault_on(&input);
-        Standard {}.lay_out(input)
+        let fault = self.fault_on(&input);
+        let mut layout = Standard {}.lay_out(input)?;
+        match (fault, layout.ledger.domains.last_mut()) {
+            (Some(Fault::IllegalSizes), _) => layout.ledger.block_sizes = vec![18, 54],
+            (Some(Fault::RepeatedBlock), Some(domain)) => {
+                domain.blocks.iter_mut().for_each(|block| block.name = "twin".into())
+            }
+            _ => {}
+        }
+        Ok(layout)
     }
 
     fn plan_features(&self, input: FeaturesInput) -> Result<FeaturePlan, Refusal> {
-        self.fault_on(&input);
-        Standard {}.plan_features(input)
+        let fault = self.fault_on(&input);
+        let mut plan = Standard {}.plan_features(input)?;
+        if let Some(Fault::ForeignFeature) = fault {
+            plan.updates.iter_mut().for_each(|update| update.available.push("foreign".into()));
+        }
+        Ok(plan)
     }
 }
 

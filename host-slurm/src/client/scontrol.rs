@@ -1,0 +1,106 @@
+//! Slurm through the `scontrol` program, which is run without a shell.
+
+use std::path::PathBuf;
+use std::process::{Output, Stdio};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+use tokio::process::Command;
+
+use super::{Controller, Release};
+use crate::loaded::Loaded;
+use crate::nodes::{Node, NodeList};
+
+/// What `scontrol show topology` says when slurmctld holds no topology of that name, and when it holds one of another
+/// kind than the files that `scontrol` itself has just read.
+const NOT_LOADED: [&str; 2] = ["topology configuration is not available", "topology_g_topoinfo_unpack"];
+
+/// The `scontrol` of a cluster.
+pub struct Scontrol {
+    pub program: PathBuf,
+    pub timeout: Duration,
+}
+
+impl Scontrol {
+    pub(super) async fn controller(&self) -> Result<Controller> {
+        let output = self.run(&["show", "config"]).await?;
+        parse_config(&String::from_utf8_lossy(&output))
+    }
+
+    /// JSON, because a feature that someone else set can hold anything, and must be written back as it was.
+    pub(super) async fn all_nodes(&self) -> Result<Vec<Node>> {
+        self.nodes_of(&["--all", "--json", "show", "nodes"]).await
+    }
+
+    pub(super) async fn nodes(&self, names: &[&str]) -> Result<Vec<Node>> {
+        self.nodes_of(&["--all", "--json", "show", "nodes", &names.join(",")]).await
+    }
+
+    async fn nodes_of(&self, arguments: &[&str]) -> Result<Vec<Node>> {
+        Ok(super::parse_json::<NodeList>(&self.run(arguments).await?)?.nodes)
+    }
+
+    pub(super) async fn set_features(&self, nodes: &[&str], available: &[String], active: &[String]) -> Result<()> {
+        let arguments = crate::commands::update_arguments(&nodes.join(","), available, active);
+        self.run(&arguments.each_ref().map(String::as_str)).await.map(drop)
+    }
+
+    pub(super) async fn reconfigure(&self) -> Result<()> {
+        self.run(&["reconfigure"]).await.map(drop)
+    }
+
+    /// Releases before 25.05 have one topology, and take a name for a block's.
+    pub(super) async fn topology(&self, name: &str) -> Result<Loaded> {
+        let name = (name != crate::loaded::CONF_TOPOLOGY).then_some(name);
+        let arguments: Vec<&str> = ["show", "topology"].into_iter().chain(name).collect();
+        let output = self.output(&arguments).await?;
+        // Its exit status is 0 even when it could not ask.
+        let complaint = String::from_utf8_lossy(&output.stderr);
+        if output.stdout.is_empty() && !complaint.is_empty() && !NOT_LOADED.iter().any(|sign| complaint.contains(sign))
+        {
+            bail!("`scontrol show topology` failed: {}", last_line(&complaint));
+        }
+        Loaded::parse(&String::from_utf8_lossy(&output.stdout))
+    }
+
+    async fn run(&self, arguments: &[&str]) -> Result<Vec<u8>> {
+        let Output { status, stdout, stderr } = self.output(arguments).await?;
+        if !status.success() {
+            let complaint = String::from_utf8_lossy(if stderr.is_empty() { &stdout } else { &stderr });
+            bail!("`scontrol {}` failed: {}", subcommand(arguments), last_line(&complaint));
+        }
+        Ok(stdout)
+    }
+
+    async fn output(&self, arguments: &[&str]) -> Result<Output> {
+        let mut command = Command::new(&self.program);
+        command.args(arguments).stdin(Stdio::null()).kill_on_drop(true);
+        // The user's own choices of format would change what is printed.
+        command.env("TZ", "UTC").env_remove("SLURM_TIME_FORMAT");
+        let Ok(output) = tokio::time::timeout(self.timeout, command.output()).await else {
+            bail!("`scontrol {}` did not finish in {:?}", subcommand(arguments), self.timeout);
+        };
+        output.with_context(|| format!("cannot run `{}`", self.program.display()))
+    }
+}
+
+fn subcommand<'a>(arguments: &[&'a str]) -> &'a str {
+    arguments.iter().find(|argument| !argument.starts_with('-')).copied().unwrap_or_default()
+}
+
+fn last_line(complaint: &str) -> &str {
+    complaint.trim().lines().last().unwrap_or("it gave no reason")
+}
+
+fn parse_config(text: &str) -> Result<Controller> {
+    let value = |key: &str| {
+        let mut pairs = text.lines().filter_map(|line| line.split_once('='));
+        let found = pairs.find(|(name, _)| name.trim() == key).map(|(_, value)| value.trim());
+        found.with_context(|| format!("`scontrol show config` did not print `{key}`"))
+    };
+    let boot: DateTime = value("BOOT_TIME")?.parse().context("cannot read slurmctld's `BOOT_TIME`")?;
+    let started = boot.to_zoned(TimeZone::UTC)?.timestamp().as_second().unsigned_abs();
+    Ok(Controller { release: Release::parse(value("SLURM_VERSION")?)?, started })
+}
