@@ -40,8 +40,9 @@ impl Cache {
         if let Some(component) = read(engine, &entry) {
             return Ok(component);
         }
-        // Processes that start together compile once between them.
-        let _turn = File::open(&self.folder).and_then(|folder| folder.lock().map(|()| folder));
+        // Processes that start together compile once between them. Sixteen lock files serve every digest.
+        let lock = File::create(self.folder.join(format!("{:.1}.lock", digest.hex())));
+        let _turn = lock.and_then(|file| file.lock().map(|()| file));
         if let Some(component) = read(engine, &entry) {
             return Ok(component);
         }

@@ -7,6 +7,7 @@ mod explain;
 mod features;
 mod layout;
 mod ledger;
+mod manual;
 mod place;
 mod policy;
 mod replay;
@@ -40,6 +41,11 @@ pub enum Command {
     Policy(policy::Args),
     /// Make a journal's decisions again, and check that each answer is the same
     Replay(replay::Args),
+    /// Print the completion script for a shell
+    Completions(manual::CompletionArgs),
+    /// Print the command reference, or write man pages
+    #[command(hide = true)]
+    Manual(manual::ManualArgs),
 }
 
 impl Command {
@@ -57,6 +63,8 @@ impl Command {
             Self::Slurm(args) => slurm::run(&args, context),
             Self::Policy(args) => policy::run(args, context),
             Self::Replay(args) => replay::run(&args, context),
+            Self::Completions(args) => manual::print_completions(&args, context),
+            Self::Manual(args) => manual::write_manual(&args, context),
         }
     }
 }

@@ -4,7 +4,10 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod authoring;
 mod explain;
 mod features;
+mod journal;
 mod recorded_dra;
+mod rollout;
 mod sandbox;

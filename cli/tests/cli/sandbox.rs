@@ -3,29 +3,24 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use berth_engine::features::{FeatureNode, FeaturesInput};
 use berth_engine::{Compiler, Fault, Policy};
 
 use crate::support::policies::{self, faulty, tiny};
+use crate::support::rollout::features_of;
 use crate::support::{Scratch, berth};
-
-fn question(node: &str) -> FeaturesInput {
-    let node = FeatureNode { name: node.into(), origin: None, declared: "fast".into(), held: None };
-    berth_host_core::features::question("k8s/", vec![node], |_| Some([&[], &[]]), Vec::new())
-}
 
 #[test]
 fn each_fault_is_its_own_error_and_the_next_call_works() {
     let module = policies::compiler().load(&fs::read(faulty()).unwrap(), || ()).unwrap();
     for fault in ["loop", "allocate", "trap", "recurse"] {
         let policy = Policy::new(module.clone(), &format!(r#"{{"fault": "{fault}", "when": "poison"}}"#));
-        match (fault, policy.ask(&question("poison")).unwrap_err()) {
+        match (fault, policy.ask(&features_of("poison")).unwrap_err()) {
             ("loop", Fault::ComputeLimit(_)) | ("allocate", Fault::MemoryLimit(_)) => {}
             ("trap", Fault::Trap(cause)) if cause.contains("panicked") => {}
             ("recurse", Fault::Trap(cause)) if cause.contains("stack") => {}
             wrong => panic!("{wrong:?}"),
         }
-        assert_eq!(policy.ask(&question("n1")).unwrap().updates[0].active, ["k8s/fast"]);
+        assert_eq!(policy.ask(&features_of("n1")).unwrap().updates[0].active, ["k8s/fast"]);
     }
 }
 
@@ -77,7 +72,8 @@ fn the_cache_is_used_only_while_it_is_whole_and_private() {
     assert_eq!([compiles(), compiles()], [true, false]);
     assert_eq!(folder.metadata().unwrap().permissions().mode() & 0o777, 0o700);
 
-    let entry = fs::read_dir(&folder).unwrap().next().unwrap().unwrap().path();
+    let mut files = fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path());
+    let entry = files.find(|path| path.extension().unwrap() == "compiled").unwrap();
     let mut code = fs::read(&entry).unwrap();
     let middle = code.len() / 2;
     code[middle] ^= 1;

@@ -6,4 +6,5 @@ mod support;
 
 mod artifacts;
 mod registry;
+mod restart;
 mod signatures;

@@ -9,7 +9,7 @@ use crate::support::{Ran, Scratch, run, wait_for};
 const HTPASSWD: &str = "tester:$2y$04$abcdefghijklmnopqrstuu2r9OfJnfCsdneAXAGHnS4UpFFP8WIrW";
 const LOGIN: &str = "dGVzdGVyOnNlY3JldA==";
 
-/// It wants a login, and stops when dropped.
+/// It stops when dropped.
 pub struct Registry {
     server: Child,
     pub scratch: Scratch,
@@ -17,14 +17,27 @@ pub struct Registry {
 }
 
 impl Registry {
+    /// One that wants a login.
     pub fn start() -> Self {
+        Self::launch(true)
+    }
+
+    /// One that is open to all, for a client inside the test's own process.
+    pub fn open() -> Self {
+        Self::launch(false)
+    }
+
+    fn launch(with_login: bool) -> Self {
         let scratch = Scratch::new();
-        let config = serde_json::json!({
+        let mut config = serde_json::json!({
             "version": "0.1",
             "storage": {"filesystem": {"rootdirectory": scratch.path("data")}},
-            "auth": {"htpasswd": {"realm": "test", "path": scratch.write("htpasswd", HTPASSWD)}},
             "http": {"addr": "127.0.0.1:0"},
         });
+        if with_login {
+            config["auth"] =
+                serde_json::json!({"htpasswd": {"realm": "test", "path": scratch.write("htpasswd", HTPASSWD)}});
+        }
         let log = File::create(scratch.path("log")).unwrap();
         let mut server = Command::new("docker-registry");
         server.args(["serve", &scratch.write("config.yml", config.to_string())]);

@@ -6,6 +6,7 @@ pub mod kubernetes;
 pub mod policies;
 pub mod process;
 pub mod slinky;
+pub mod rollout;
 pub mod slurm;
 
 use std::io::Write;

@@ -4,13 +4,21 @@ use std::path::PathBuf;
 
 use anstyle::{AnsiColor, Style};
 use anyhow::ensure;
-use berth_engine::Policy;
+use berth_engine::topology::{History, LayoutInput};
+use berth_engine::types::Severity;
+use berth_engine::{Explain, Policy};
+use berth_host_core::input::Input;
 use berth_host_core::policy::{Case, Change, Failure, Impact, Source, journal};
 use berth_host_core::report::{one_line, printable};
+use berth_host_core::topology::LedgerFile;
+use berth_host_k8s::dra::{self, Published};
+use berth_host_k8s::modelplane;
 use serde::Serialize;
 use serde_json::json;
 
 use crate::commands::explain::Format;
+use crate::commands::features::{self, PrefixArg};
+use crate::commands::layout::{LayoutArgs, Reading};
 use crate::commands::replay::{RecordedPolicies, title};
 use crate::context::{Context, Outcome};
 
@@ -28,6 +36,10 @@ pub struct Args {
     /// How to print the result
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Format,
+    #[command(flatten)]
+    layout: LayoutArgs,
+    #[command(flatten)]
+    prefix: PrefixArg,
 }
 
 /// A decision on which the two policies disagree.
@@ -75,8 +87,11 @@ pub fn run(args: &Args, context: &Context) -> anyhow::Result<Outcome> {
         })?;
     }
     if !files.is_empty() {
-        let (cases, active) = (cases(args, &files, context)?, context.load(&context.policy.spec()?)?);
-        ensure!(!cases.is_empty(), "the files hold nothing to decide on");
+        let (cases, active) = (cases(args, context.read(&files)?)?, context.load(&context.policy.spec()?)?);
+        ensure!(
+            !cases.is_empty(),
+            "the files hold nothing to decide on; an inventory needs `--nodes-per-block`, `--ledger` or Slurm's nodes beside it"
+        );
         for case in cases {
             // Two policies that refuse the same bad input do not agree on anything.
             case.answer(&active)
@@ -95,9 +110,31 @@ pub fn run(args: &Args, context: &Context) -> anyhow::Result<Outcome> {
 }
 
 /// Every question that the files put.
-fn cases(_args: &Args, files: &[PathBuf], context: &Context) -> anyhow::Result<Vec<Box<dyn Case>>> {
-    let input = context.read(files)?;
-    Ok(vec![Box::new(crate::commands::features::read_question(input, "k8s/")?)])
+fn cases(args: &Args, input: &Input) -> anyhow::Result<Vec<Box<dyn Case>>> {
+    let mut cases = Vec::<Box<dyn Case>>::new();
+    if !modelplane::deployment_documents(input)?.is_empty() {
+        let declared = modelplane::read(input)?;
+        if let Some(error) = declared.findings.into_iter().find(|finding| finding.severity == Severity::Error) {
+            return Err(input.locate(error).into());
+        }
+        cases.push(Box::new(declared.input));
+    }
+    let claims = dra::claim_documents(input)?;
+    if !claims.is_empty() {
+        let inventory = Published::read(input)?.inventory;
+        let claims = claims.into_iter().map(|claim| dra::read_claim(claim, &inventory.holders));
+        cases.push(Box::new(Explain { claims: claims.collect::<Result<_, _>>()?, inventory }));
+    }
+    if args.layout.ledger.is_some() || args.layout.shape().nodes_per_block.is_some() {
+        let stored = args.layout.ledger.as_deref().map(LedgerFile::read).transpose()?.flatten();
+        let history = stored.map_or(History::Fresh, |stored| History::Ledger(stored.ledger));
+        cases.push(Box::new(LayoutInput { history, ..Reading::new(input, &args.layout)?.question }));
+    }
+    match features::read_question(input, &args.prefix.feature_prefix) {
+        Err(problem) if problem.finding.code == "no-slurm-nodes" => {}
+        question => cases.push(Box::new(question?)),
+    }
+    Ok(cases)
 }
 
 fn render(comparison: &Comparison) -> String {

@@ -14,7 +14,7 @@ const STARTER: [(&str, &str); 4] = [
     (".gitignore", "/target\n/*.wasm\n"),
     ("src/lib.rs", include_str!("../../../scaffold/lib.rs")),
     ("cases/fleet.yaml", include_str!("../../../scaffold/fleet.yaml")),
-    ("cases/frozen.case.yaml", include_str!("../../../scaffold/frozen.case.yaml")),
+    ("cases/closed.case.yaml", include_str!("../../../scaffold/closed.case.yaml")),
 ];
 
 #[derive(clap::Args)]

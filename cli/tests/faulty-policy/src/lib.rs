@@ -19,6 +19,8 @@ pub struct Faulty {
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 enum Fault {
+    /// Puts the last parent first, and gives each node a feature.
+    Meddle,
     Trap,
     Loop,
     Allocate,
@@ -61,6 +63,7 @@ impl Policy for Faulty {
         let fault = self.fault_on(&input);
         let mut layout = Standard {}.lay_out(input)?;
         match (fault, layout.ledger.domains.last_mut()) {
+            (Some(Fault::Meddle), _) => layout.ledger.domains.rotate_right(1),
             (Some(Fault::IllegalSizes), _) => layout.ledger.block_sizes = vec![18, 54],
             (Some(Fault::RepeatedBlock), Some(domain)) => {
                 domain.blocks.iter_mut().for_each(|block| block.name = "twin".into())
@@ -70,8 +73,11 @@ impl Policy for Faulty {
         Ok(layout)
     }
 
-    fn plan_features(&self, input: FeaturesInput) -> Result<FeaturePlan, Refusal> {
+    fn plan_features(&self, mut input: FeaturesInput) -> Result<FeaturePlan, Refusal> {
         let fault = self.fault_on(&input);
+        if let Some(Fault::Meddle) = fault {
+            input.nodes.iter_mut().for_each(|node| node.declared += ",meddled");
+        }
         let mut plan = Standard {}.plan_features(input)?;
         if let Some(Fault::ForeignFeature) = fault {
             plan.updates.iter_mut().for_each(|update| update.available.push("foreign".into()));

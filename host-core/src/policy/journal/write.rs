@@ -70,7 +70,7 @@ impl Journal {
         }
         // After a failed write the segment is not put back, so its torn line stays its last.
         let mut segment = match self.segment.take() {
-            Some(segment) if size(&segment.folder) < self.size_limit / SEGMENTS => segment,
+            Some(segment) if segment.folder.join(LINES).metadata()?.len() < self.size_limit / SEGMENTS => segment,
             _ => Segment::create(&self.folder)?,
         };
         let module = module_file(&segment.folder, policy.digest());

@@ -1,0 +1,40 @@
+//! Writing a policy, from the scaffold to its tests.
+
+use crate::support::policies::{built, faulty};
+use crate::support::{Scratch, berth, command, run};
+
+#[test]
+fn a_scaffold_builds_and_passes_outside_the_repository() {
+    let scratch = Scratch::new();
+    let (folder, module) = (scratch.path("2nd Try"), scratch.path("mine.wasm"));
+    berth(&["policy", "new", &folder]).exits(0);
+    berth(&["policy", "new", &folder]).exits(2).reports("not empty");
+
+    // The shared target folder only spares compiling the library's dependencies again.
+    let building =
+        |args: &[&str]| run(command().args(args).env("CARGO_TARGET_DIR", env!("BERTH_POLICY_TARGET_DIR")), "");
+    building(&["policy", "test", &folder, "--debug"]).exits(0).prints("ok   a closed cluster gets none");
+    let digest = building(&["policy", "build", &folder, "--debug", "-o", &module]).exits(0).stdout;
+    berth(&["policy", "inspect", &module]).exits(0).prints(&digest).prints("berth:policy/placement@0.1.0");
+
+    let cases = "2nd Try/cases/closed.case.yaml";
+    scratch.write(cases, scratch.read(cases).replace("{cluster: east}", "{cluster: north}"));
+    let mismatch = "json.deployments[0].replicas[0].cluster: expected \"north\", found \"east\"";
+    berth(&["policy", "test", &folder, "--policy", &module]).exits(1).prints(mismatch).prints(" 1 failed");
+}
+
+#[test]
+fn the_variants_pass_their_cases() {
+    for variant in ["policies/pack", "policies/site"] {
+        berth(&["policy", "test", variant, "--policy", &built(variant)]).exits(0).prints(" 0 failed");
+    }
+}
+
+#[test]
+fn the_safety_checks_catch_what_the_cases_do_not() {
+    let scratch = Scratch::new();
+    scratch
+        .write("cases/a.case.yaml", "{name: runs, command: [crds], settings: {fault: meddle, when: p1}, expect: {}}");
+    let tested = berth(&["policy", "test", &scratch.path(""), "--policy", &faulty()]).exits(1);
+    tested.prints("ok   runs").prints("FAIL safety: moves no block").prints(" 1 failed");
+}

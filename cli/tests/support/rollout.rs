@@ -1,0 +1,68 @@
+//! A daemon's rollout in this process, stepped by hand so that no test waits for a clock.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use berth_engine::Compiler;
+use berth_engine::features::{FeatureNode, FeaturesInput, LaidOutBlock};
+use berth_host_core::policy::{
+    Decided, Decider, Decision, Failure, Loader, Offer, Rollout, Settings, Spec, Status, Store, Wishes,
+};
+
+pub const STANDARD: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/standard.wasm"));
+
+pub struct Host {
+    pub decider: Decider,
+    pub rollout: Rollout,
+    pub wishes: Wishes,
+}
+
+impl Host {
+    pub fn start(source: &str, state: Option<&str>) -> anyhow::Result<Self> {
+        Self::with_compiler(super::policies::compiler(), source, state)
+    }
+
+    pub fn with_compiler(compiler: Compiler, source: &str, state: Option<&str>) -> anyhow::Result<Self> {
+        let (decider, store) = (Decider::new(None), state.map(|folder| Store::new(Path::new(folder), false)));
+        let loader = Loader::new(compiler, STANDARD, || Box::new(()));
+        let mut rollout = Rollout::new(loader, decider.clone(), store, Duration::ZERO);
+        let wishes = Wishes { enforced: Some(spec(source, "{}")), ..Wishes::default() };
+        rollout.start(&wishes)?;
+        Ok(Self { decider, rollout, wishes })
+    }
+
+    pub fn step(&mut self) -> Status {
+        self.rollout.step(&self.wishes, true)
+    }
+
+    /// Offers a policy, and returns what became of it.
+    pub fn offer(&mut self, source: &str, settings: &str) -> Offer {
+        self.wishes.enforced = Some(spec(source, settings));
+        self.step().candidate.unwrap()
+    }
+
+    pub fn active(&self) -> String {
+        self.decider.active().unwrap().revision().to_string()
+    }
+
+    /// Decides as a daemon does, so that the question becomes a current input.
+    pub fn decide<D: Decision>(&self, question: D) -> Result<Decided<D::Answer>, Failure> {
+        let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+        runtime.block_on(self.decider.decide_on(D::NAME, Arc::new(question)))
+    }
+}
+
+pub fn spec(source: &str, settings: &str) -> Spec {
+    Spec { source: source.parse().unwrap(), settings: Settings::from_argument(settings).unwrap(), ..Spec::default() }
+}
+
+/// One node in one block, which declares `fast` and holds nothing yet.
+pub fn features_of(node: &str) -> FeaturesInput {
+    let block = LaidOutBlock { domain: "d1".into(), name: "b1".into(), position: 1, nodes: vec![node.into()] };
+    let node = FeatureNode { name: node.into(), origin: None, declared: "fast".into(), held: None };
+    berth_host_core::features::question("k8s/", vec![node], |_| Some([&[], &[]]), vec![block])
+}
+
+pub const STANDARD_FEATURES: &[&str] = &["k8s/fast"];
+pub const SITE_FEATURES: &[&str] = &["k8s/block=b1", "k8s/domain=d1", "k8s/fast"];
