@@ -7,11 +7,13 @@
 mod support;
 
 mod counts;
+mod layout;
 mod measure;
 mod scheduler;
 mod slurm;
 
-const SECTIONS: &[(&str, fn())] = &[("counts", counts::run), ("scheduler", scheduler::run), ("slurm", slurm::run)];
+const SECTIONS: &[(&str, fn())] =
+    &[("counts", counts::run), ("layout", layout::run), ("scheduler", scheduler::run), ("slurm", slurm::run)];
 
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();

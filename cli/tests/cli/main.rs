@@ -8,6 +8,8 @@ mod authoring;
 mod explain;
 mod features;
 mod journal;
+mod layout;
+mod ledger;
 mod recorded_dra;
 mod rollout;
 mod sandbox;

@@ -6,3 +6,4 @@ mod support;
 
 mod explain;
 mod operation;
+mod topology;

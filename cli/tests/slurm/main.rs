@@ -25,6 +25,7 @@ macro_rules! over_both_transports {
 
 mod blocks;
 mod features;
+mod formats;
 mod guards;
 mod kubernetes;
 mod recovery;

@@ -5,9 +5,10 @@ pub mod dra;
 pub mod kubernetes;
 pub mod policies;
 pub mod process;
-pub mod slinky;
 pub mod rollout;
+pub mod slinky;
 pub mod slurm;
+pub mod topology;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

@@ -1,1 +1,253 @@
+//! The layout's rules, one by one and under churn.
 
+use std::collections::{BTreeMap, BTreeSet};
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+
+/// Groups written as `parent/rack@position: ready nodes | nodes not ready`, with `?` for a missing id.
+fn input(rows: &[&str]) -> LayoutInput {
+    let group = |row: &&str| {
+        let (ids, nodes) = row.split_once(':').unwrap();
+        let (ids, position) = ids.split_once('@').unwrap_or((ids, ""));
+        let (parent, base) = ids.split_once('/').unwrap();
+        let (ready, not_ready) = nodes.split_once('|').unwrap_or((nodes, ""));
+        let id = |id: &str| (id != "?").then(|| id.into());
+        let (position, ready, not_ready) = (position.into(), ready.into(), not_ready.into());
+        Group { parent: id(parent), base: id(base), position, ready, not_ready }
+    };
+    let (nodes_per_block, blocks_per_domain) = (Some(2), Some(2));
+    LayoutInput {
+        shape: Shape { nodes_per_block, blocks_per_domain, pad: false, position_pattern: None, reshape: false },
+        history: History::Fresh,
+        groups: rows.iter().map(group).collect(),
+        aliases: None,
+        parent_source: "label `p`".into(),
+        base_source: "label `b`".into(),
+        now: 0,
+        grace: 0,
+    }
+}
+
+fn first(rows: &[&str]) -> Layout {
+    lay_out(input(rows)).unwrap()
+}
+
+fn following(layout: &Layout, rows: &[&str]) -> LayoutInput {
+    LayoutInput { history: History::Ledger(layout.ledger.clone()), ..input(rows) }
+}
+
+fn then(layout: &Layout, rows: &[&str]) -> Layout {
+    lay_out(following(layout, rows)).unwrap()
+}
+
+/// With a grace period of 300 seconds.
+fn at(now: u64, layout: &Layout, rows: &[&str]) -> Layout {
+    lay_out(LayoutInput { now, grace: 300, ..following(layout, rows) }).unwrap()
+}
+
+fn blocks(layout: &Layout) -> impl Iterator<Item = &Block> {
+    layout.ledger.domains.iter().flat_map(|domain| &domain.blocks)
+}
+
+/// The nodes on each line.
+fn lines(layout: &Layout) -> Vec<&str> {
+    let racks = blocks(layout).map(|block| block.rack.as_ref().filter(|rack| rack.state != RackState::Unavailable));
+    racks.map(|rack| rack.map_or("", |rack| &rack.members)).collect()
+}
+
+fn left_out(layout: &Layout) -> Vec<String> {
+    layout.left_out.iter().map(|LeftOut { code, nodes }| format!("{code}: {nodes}")).collect()
+}
+
+fn codes(findings: &[Finding]) -> Vec<&str> {
+    findings.iter().map(|finding| finding.code.as_str()).collect()
+}
+
+#[test]
+fn things_seen_together_go_in_natural_order_after_those_given_a_position() {
+    let layout = first(&["d10/r10: a", "d10/r9: b", "d2/r1: c", "d2/r2@1: d"]);
+    assert_eq!(lines(&layout), ["d", "c", "b", "a"]);
+}
+
+#[test]
+fn a_rack_that_cannot_be_seated_is_left_out_and_the_rest_is_laid_out() {
+    let rows = ["a/1: a", "a/2: b", "a/3: c", "b/1@2: d", "b/2@2: e", "b/3@3: f", "b/4@x: g", "b/5@1: h", "b/5@2: i"];
+    let layout = first(&rows);
+    assert_eq!(lines(&layout), ["a", "b", "", "d"]);
+    let reasons = ["invalid-position: g h i", "parent-full: c", "position-out-of-range: f", "position-taken: e"];
+    assert_eq!(left_out(&layout), reasons);
+}
+
+#[test]
+fn a_node_counts_once_in_one_rack_and_not_at_all_in_two() {
+    let layout = first(&["d/1: a a b c x", "d/1: a", "d/2: x y", "?/1: b", "d/2: ALL"]);
+    assert_eq!(lines(&layout), ["a b c", "y"]);
+    assert_eq!(left_out(&layout), ["two-racks: x", "unsafe-name: ALL"]);
+    assert_eq!(codes(&layout.findings).last(), Some(&"oversized-rack"));
+}
+
+#[test]
+fn a_seated_rack_ignores_a_new_position() {
+    let layout = then(&first(&["d/r: a"]), &["d/r@2: a"]);
+    assert_eq!((lines(&layout), codes(&layout.findings)), (vec!["a", ""], vec!["position-kept"]));
+}
+
+#[test]
+fn a_position_can_be_captured_from_the_id() {
+    let mut question = input(&["d/rack-02: a", "d/spare: b"]);
+    question.shape.position_pattern = Some(r"-(\d+)$".into());
+    let layout = lay_out(question.clone()).unwrap();
+    assert_eq!((lines(&layout), codes(&layout.findings)), (vec!["b", "a"], vec!["pattern-mismatch"]));
+    question.shape.position_pattern = Some(r"\d+".into());
+    assert_eq!(codes(&lay_out(question).unwrap_err()), ["invalid-pattern"]);
+}
+
+#[test]
+fn a_blinking_label_changes_nothing_however_long() {
+    let before = first(&["d/1: a b", "d/2: c d"]);
+    let blinking = at(1000, &before, &["d/1: a b", "d/?: c", "?/?: d"]);
+    assert_eq!((&blinking.ledger, left_out(&blinking).len()), (&before.ledger, 0));
+}
+
+#[test]
+fn a_rack_is_away_only_when_no_node_is_ready_and_the_grace_period_is_over() {
+    let before = first(&["d/1: a b", "d/2: c d"]);
+    assert_eq!(at(0, &before, &["d/1: a | b", "d/2: c d"]).ledger, before.ledger);
+    let rows = ["d/1: | b", "d/2: c d"];
+    let waiting = at(1000, &before, &rows);
+    assert_eq!((lines(&waiting), waiting.expires), (vec!["a b", "c d"], Some(1300)));
+    assert_eq!(at(1299, &waiting, &rows).ledger, waiting.ledger);
+    let away = at(1300, &waiting, &rows);
+    assert_eq!((lines(&away), away.expires), (vec!["", "c d"], None));
+    assert_eq!(at(1301, &away, &["d/1: a b", "d/2: c d"]).ledger, before.ledger);
+}
+
+#[test]
+fn a_vanished_rack_is_known_by_most_of_its_nodes() {
+    let away = then(&first(&["d/1: a b c", "d/2: x"]), &["d/2: x"]);
+    let returned = then(&away, &["d/9: a b z", "d/2: x"]);
+    assert_eq!(lines(&returned), ["a b z", "x"]);
+    assert!(codes(&returned.findings).contains(&"rack-returned"));
+    assert_eq!(left_out(&then(&away, &["d/9: a y z", "d/2: x"])), ["parent-full: a y z"]);
+}
+
+#[test]
+fn a_new_id_that_reaches_the_nodes_one_by_one_keeps_the_block() {
+    let begun = at(0, &first(&["d/old: a b c"]), &["d/new: a", "d/old: b c"]);
+    assert_eq!(lines(&begun), ["a b c", ""]);
+    let done = at(60, &at(30, &begun, &["d/new: a b", "d/old: c"]), &["d/new: a b c"]);
+    assert_eq!(done.ledger, first(&["d/new: a b c"]).ledger);
+    assert_eq!(lines(&at(300, &begun, &["d/new: a", "d/old: b c"])), ["b c", "a"]);
+}
+
+#[test]
+fn unsafe_ids_get_safe_names_that_never_collide() {
+    let long = "x".repeat(200);
+    let hashed = names::domain_name("a b", |_| false);
+    let ids = ["a b", "a+b", "a-b", "#", "é", "-a", &hashed, &format!("{long}1"), &format!("{long}2")];
+    let rows: Vec<_> = ids.iter().enumerate().map(|(index, id)| format!("{id}/r: n{index}")).collect();
+    let layout = first(&Vec::from_iter(rows.iter().map(String::as_str)));
+    let names: BTreeSet<_> = blocks(&layout).map(|block| &block.name).collect();
+    assert_eq!(names.len(), 2 * ids.len());
+    assert!(names.iter().all(|name| name.len() <= 63 && names::is_node_name(name)), "{names:?}");
+}
+
+#[test]
+fn a_slurm_name_outlives_its_pod_until_another_node_takes_it() {
+    let step = |history, pods: &[(&str, &str)]| {
+        let alias = |&(node, names): &(&str, &str)| Alias { node: node.into(), slurm_names: names.into() };
+        let aliases = Some(pods.iter().map(alias).collect());
+        lay_out(LayoutInput { history, aliases, ..input(&["d/1: a", "d/2: b"]) }).unwrap()
+    };
+    let before = step(History::Fresh, &[("a", "w0")]);
+    assert_eq!(left_out(&before), ["no-slurm-name: b"]);
+    let ledger = || History::Ledger(before.ledger.clone());
+    assert_eq!(step(ledger(), &[]).ledger, before.ledger);
+    assert_eq!(left_out(&step(ledger(), &[("b", "w0")])), ["no-slurm-name: a"]);
+    assert_eq!(left_out(&step(ledger(), &[("a", "w0"), ("b", "w0")])), ["shared-slurm-name: a b"]);
+}
+
+#[test]
+fn a_file_whose_runs_mix_parents_gives_only_its_order() {
+    let block = |nodes: &str| SeedBlock { name: "theirs".into(), nodes: nodes.into() };
+    let seed = Seed { block_sizes: vec![2, 4], blocks: ["", "z", "c", "a", "b", ""].map(block).into() };
+    let rows = ["d1/1: a", "d2/1: b", "d2/2: c", "d3/1: z"];
+    let layout = lay_out(LayoutInput { history: History::Seed(seed), ..input(&rows) }).unwrap();
+    assert_eq!(lines(&layout), ["", "z", "c", "b", "a", ""]);
+}
+
+/// A fleet at one moment: racks by parent and id, each with a position, a state and a reason to rename it.
+fn moment() -> impl Strategy<Value = Vec<String>> {
+    let racks = prop::collection::btree_map((0..5_u8, 0..6_u8), (0..12_u8, 0..8_u8, 0..6_u8), 1..14);
+    let rows = racks.prop_map(|racks| {
+        let row = |((parent, rack), (position, state, id)): ((u8, u8), (u8, u8, u8))| {
+            let [a, b, c] = [1, 2, 3].map(|node| format!("n{parent}-{rack}-{node}"));
+            let position = if (1..=5).contains(&position) { format!("@{position}") } else { String::new() };
+            let ids = format!("p {parent}/r{rack}{}{position}", if id == 0 { "x" } else { "" });
+            match state {
+                0 => format!("{ids}: | {a} {b} {c}"),
+                1 => format!("?/?: {a} {b} {c}"),
+                2 => format!("{ids}: {a} {b} stray"),
+                _ => format!("{ids}: {a} {b} {c}"),
+            }
+        };
+        racks.into_iter().map(row).chain(["anchor/r: n".into()]).collect::<Vec<_>>()
+    });
+    rows.prop_shuffle()
+}
+
+fn churned(history: History, rows: &[String], now: u64, grace: u64) -> Layout {
+    let mut question = LayoutInput { history, now, grace, ..input(&Vec::from_iter(rows.iter().map(String::as_str))) };
+    question.shape = Shape { nodes_per_block: Some(3), blocks_per_domain: Some(3), pad: true, ..question.shape };
+    lay_out(question).unwrap()
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(2), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn under_churn_nothing_moves(moments in prop::collection::vec(moment(), 1..8), grace in prop::sample::select(&[0, 150][..])) {
+        let (mut history, mut names, mut seats) = (History::Fresh, Vec::new(), BTreeMap::new());
+        for (rows, now) in moments.iter().zip((0..).step_by(100)) {
+            let layout = churned(history.clone(), rows, now, grace);
+            let reversed: Vec<_> = rows.iter().rev().cloned().collect();
+            prop_assert_eq!(&churned(history, &reversed, now, grace), &layout, "input order shows");
+            history = History::Ledger(layout.ledger.clone());
+            prop_assert_eq!(&churned(history.clone(), rows, now, grace).ledger, &layout.ledger, "it does not settle");
+
+            let now_named: Vec<_> = blocks(&layout).map(|block| block.name.clone()).collect();
+            prop_assert!(now_named.starts_with(&names), "a block moved or was renamed");
+            names = now_named;
+            let mut listed = BTreeSet::new();
+            for (line, block) in blocks(&layout).enumerate() {
+                let domain = &layout.ledger.domains[line / 4];
+                prop_assert_eq!(&block.name, &format!("domain_{}_b{:02}", domain.name, line % 4 + 1), "parents interleave");
+                let Some(rack) = &block.rack else { continue };
+                prop_assert!(line % 4 < 3, "a rack is in the padding");
+                prop_assert_eq!(*seats.entry((domain.id.clone(), rack.id.clone())).or_insert(line), line, "a rack moved");
+                prop_assert!(rack.members.split_whitespace().all(|node| listed.insert(node)), "a node is listed twice");
+            }
+            seats.retain(|(_, id), line| blocks(&layout).nth(*line).unwrap().rack.as_ref().unwrap().id == *id);
+            listed.extend(layout.left_out.iter().flat_map(|left_out| left_out.nodes.split(' ')));
+            let mut nodes = rows.iter().flat_map(|row| row.split_once(':').unwrap().1.split([' ', '|']));
+            prop_assert!(nodes.all(|node| node.is_empty() || listed.contains(node)), "a node is lost without a reason");
+        }
+    }
+
+    #[test]
+    fn a_ledger_is_rebuilt_from_its_own_lines(moments in prop::collection::vec(moment(), 1..5)) {
+        let step = |history, rows: &Vec<String>| History::Ledger(churned(history, rows, 0, 0).ledger);
+        let rows = moments.last().unwrap();
+        let layout = churned(moments.iter().fold(History::Fresh, step), rows, 0, 0);
+        let seed_block = |(block, nodes): (&Block, &str)| SeedBlock { name: block.name.clone(), nodes: nodes.into() };
+        let seed = Seed { block_sizes: vec![3, 12], blocks: blocks(&layout).zip(lines(&layout)).map(seed_block).collect() };
+        let rebuilt = churned(History::Seed(seed), rows, 0, 0);
+        for ((old, new), nodes) in blocks(&layout).zip(blocks(&rebuilt)).zip(lines(&layout)) {
+            prop_assert_eq!(&old.name, &new.name);
+            prop_assert!(nodes.is_empty() || new.rack.as_ref().unwrap().members == nodes);
+        }
+    }
+}

@@ -170,3 +170,82 @@ fn has_most_of(heir: &Rack, rack: &Rack) -> bool {
     let members: HashSet<_> = rack.members.split_ascii_whitespace().collect();
     2 * heir.members.split_ascii_whitespace().filter(|node| members.contains(node)).count() > members.len()
 }
+
+#[cfg(test)]
+mod tests {
+    use berth_engine::topology::{Block, RackState, Shape};
+
+    use super::*;
+    use crate::policy::Impact;
+    use crate::topology::Inventory;
+
+    fn sample() -> Ledger {
+        let domain = |name: &str| {
+            let block = |position| {
+                let (id, members) = (format!("r{position}"), format!("{name}{position}a {name}{position}b"));
+                let rack = Rack { id, state: RackState::Available, members, aliases: None, changing_since: None };
+                Block { name: format!("{name}_b{position}"), rack: Some(rack) }
+            };
+            Domain { id: Some(name.into()), name: name.into(), blocks: vec![block(1), block(2)] }
+        };
+        Ledger { block_sizes: vec![2, 4], blocks_per_domain: Some(2), domains: vec![domain("x"), domain("y")] }
+    }
+
+    fn rack(ledger: &mut Ledger, block: usize) -> &mut Rack {
+        ledger.domains[0].blocks[block].rack.as_mut().unwrap()
+    }
+
+    fn swap_racks(ledger: &mut Ledger) {
+        let [first, second] = &mut ledger.domains[0].blocks[..] else { panic!() };
+        std::mem::swap(&mut first.rack, &mut second.rack);
+    }
+
+    type Edit = fn(&mut Ledger);
+
+    fn edited(edit: Edit) -> Ledger {
+        let mut ledger = sample();
+        edit(&mut ledger);
+        ledger
+    }
+
+    #[test]
+    fn each_danger_has_its_own_reason() {
+        let shape =
+            Shape { nodes_per_block: None, blocks_per_domain: None, pad: false, position_pattern: None, reshape: true };
+        let question = LayoutInput { history: History::Ledger(sample()), ..Inventory::default().question(shape) };
+        let cases: [(Option<&str>, Edit); 16] = [
+            (None, |ledger| rack(ledger, 0).state = RackState::Unavailable),
+            (None, |ledger| rack(ledger, 0).id = "repartitioned".into()),
+            (Some("no-blocks"), |ledger| ledger.domains.clear()),
+            (Some("invalid-block-sizes"), |ledger| ledger.block_sizes = vec![18, 54]),
+            (Some("invalid-block-sizes"), |ledger| ledger.block_sizes = vec![0, 0]),
+            (Some("invalid-block-sizes"), |ledger| ledger.block_sizes = vec![2, 8]),
+            (Some("invalid-block-sizes"), |ledger| _ = ledger.domains[0].blocks.pop()),
+            (Some("repeated-block"), |ledger| ledger.domains[1].blocks[0].name = "x_b1".into()),
+            (Some("unsafe-name"), |ledger| ledger.domains[1].blocks[0].name = "a Nodes=b".into()),
+            (Some("unsafe-name"), |ledger| rack(ledger, 0).members = "x[1-9]".into()),
+            (Some("repeated-node"), |ledger| rack(ledger, 0).members = "y1a".into()),
+            (Some("unknown-node"), |ledger| rack(ledger, 0).members = "stranger".into()),
+            (Some("block-moved"), |ledger| ledger.domains.reverse()),
+            (Some("block-moved"), |ledger| ledger.domains[0].blocks[0].name = "other".into()),
+            (Some("block-moved"), |ledger| ledger.domains[0].blocks[0].rack = None),
+            (Some("block-moved"), swap_racks),
+        ];
+        for (index, (code, edit)) in cases.into_iter().enumerate() {
+            let answer = Layout { ledger: edited(edit), left_out: Vec::new(), expires: None, findings: Vec::new() };
+            assert_eq!(question.check(&answer).first().map(|finding| &*finding.code), code, "case {index}");
+        }
+    }
+
+    #[test]
+    fn a_difference_is_as_serious_as_its_worst_part() {
+        let worst = |before: &Ledger, after| changes::between(before, after).iter().map(|change| change.impact).max();
+        let (whole, short) = (sample(), edited(|ledger| rack(ledger, 0).members = "x1a".into()));
+        let (swapped, reordered) = (edited(swap_racks), edited(|ledger| ledger.domains.reverse()));
+        assert_eq!(worst(&whole, &whole), None);
+        assert_eq!(worst(&short, &whole), Some(Impact::Harmless));
+        assert_eq!(worst(&whole, &short), Some(Impact::TakesAway));
+        assert_eq!(worst(&whole, &swapped), Some(Impact::MovesBlock));
+        assert_eq!(worst(&whole, &reordered), Some(Impact::MovesBlock));
+    }
+}

@@ -12,6 +12,9 @@ mod rivalry;
 mod sheets;
 mod store;
 
+#[cfg(test)]
+mod tests;
+
 use berth_engine::features::LaidOutBlock;
 use berth_engine::topology::{Block, Domain, Ledger, Rack, RackState};
 

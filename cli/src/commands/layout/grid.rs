@@ -97,7 +97,8 @@ impl Cell {
             _ if nodes < full => Fill::Short,
             _ => Fill::Full,
         };
-        let caption = printable(slot.rack().map_or(state(ledger, slot), |rack| &rack.id)).into_owned();
+        let nobody = if state(ledger, slot) == "padding" { "padding" } else { "empty" };
+        let caption = printable(slot.rack().map_or(nobody, |rack| &rack.id)).into_owned();
         Self { block: slot.block.name.clone(), caption, nodes, fill }
     }
 

@@ -18,7 +18,7 @@ struct Scale {
 
 pub fn render(grid: &Grid) -> String {
     let scale = match grid.columns() {
-        across @ ..=4 => Scale { across, width: 18, captions: true },
+        across @ ..=4 => Scale { across, width: 14, captions: true },
         across @ ..=8 => Scale { across, width: 9, captions: true },
         columns => Scale { across: columns.min(16), width: 3, captions: false },
     };
