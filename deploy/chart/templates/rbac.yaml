@@ -12,6 +12,18 @@ metadata:
   labels: {{- include "berth.labels" . | nindent 4 }}
 rules:
   # Placement
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: [inferenceclasses.modelplane.ai, inferenceclusters.modelplane.ai, modeldeployments.modelplane.ai]
+    verbs: [list, watch]
+  - {apiGroups: [modelplane.ai], resources: [inferenceclasses, inferenceclusters, modeldeployments], verbs: [list, watch]}
+  - apiGroups: [modelplane.ai]
+    resources: [inferenceclasses/status, inferenceclusters/status, modeldeployments/status]
+    verbs: [patch]
+  - {apiGroups: [""], resources: [nodes, pods], verbs: [list, watch]}
+  - {apiGroups: [resource.k8s.io], resources: [deviceclasses, resourceclaims, resourceslices], verbs: [list, watch]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaimtemplates], verbs: [list, watch, create, patch, delete]}
+  - {apiGroups: [apps], resources: [deployments], verbs: [list, watch, create, patch, delete]}
 
   # Topology
   - {apiGroups: [berth.dev], resources: [blocktopologies], verbs: [list, watch]}

@@ -16,6 +16,9 @@ use berth_host_core::report::{Problem, nearest};
 use serde::Deserialize;
 use serde_json::Value;
 
+pub(crate) use self::deployment::DeploymentSpec;
+pub(crate) use self::fleet::{ClassSpec, ClusterSpec};
+pub(crate) use self::objects::{DEPLOYMENT_LABEL, ENGINE_LABEL, MEMBER_LABEL, label_value, short_hash};
 pub use self::deployment::{NoDeployment, Workload};
 pub use self::objects::{Objects, Template};
 

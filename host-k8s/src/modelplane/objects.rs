@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::Declared;
 use crate::dra::claim_json;
 
-pub(crate) const MANAGED_BY: (&str, &str) = ("app.kubernetes.io/managed-by", "berth");
+const MANAGED_BY: (&str, &str) = ("app.kubernetes.io/managed-by", "berth");
 pub(crate) const DEPLOYMENT_LABEL: &str = "berth.dev/deployment";
 pub(crate) const ENGINE_LABEL: &str = "berth.dev/engine";
 pub(crate) const MEMBER_LABEL: &str = "berth.dev/member";

@@ -57,14 +57,15 @@ fn engine_lines(
         let claims = || outcome.claims.iter().filter(|claim| claim.engine == engine && claim.pools.contains(&pool));
         let pods: Vec<_> = claims().map(|claim| pods(spec, claim)).collect();
         lines.push(format!("{GOOD}{replicas} on {}{GOOD:#}: {}", names(&[pool]), printable(&pods.join("; "))));
-        let remarks = claims().flat_map(|claim| &claim.remarks).filter(|_| in_full);
-        lines.extend(remarks.map(|remark| format!("  {}", printable(remark))));
+        let remarks: BTreeSet<_> = claims().flat_map(|claim| &claim.remarks).filter(|_| in_full).collect();
+        lines.extend(remarks.into_iter().map(|remark| format!("  {}", printable(remark))));
     }
     if let Some(others) = in_full.then(|| other_fits(input, outcome, engine)).filter(|others| !others.is_empty()) {
         lines.push(format!("{GOOD}also suits{GOOD:#} {}", names(&others)));
     }
     for Miss { pools, reason, help, .. } in outcome.misses.iter().filter(|miss| miss.engine == engine) {
-        lines.push(format!("{BOLD}not on {}{BOLD:#}: {}", names(pools), printable(reason)));
+        lines.push(format!("{BOLD}not on {}{BOLD:#}:", names(pools)));
+        lines.extend(reason.split("; ").map(|part| format!("  {}", printable(part))));
         lines.extend(help.iter().map(|help| format!("  {BOLD}help{BOLD:#}: {}", printable(help))));
     }
     lines
