@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use berth_engine::placement::{Deployment, Miss, Outcome, PlacementInput, Plan, PodClaim, Replica};
+use berth_engine::placement::{Cause, Deployment, Miss, Outcome, PlacementInput, Plan, PodClaim, Replica};
 use berth_engine::types::{Finding, Subject};
 
 use crate::policy::{Change, Decision, Impact};
@@ -35,13 +35,22 @@ pub fn pool_names(input: &PlacementInput, pools: &[u32]) -> String {
     }
 }
 
-/// A reason with its help, and with its engine if there are several.
+/// A miss's causes on one line.
+pub fn causes(miss: &Miss) -> String {
+    let each = miss.causes.iter().map(|Cause { message, clause }| match clause {
+        Some(clause) => format!("{message}, in `{clause}`"),
+        None => message.clone(),
+    });
+    each.collect::<Vec<_>>().join("; ")
+}
+
+/// The causes with their help, and with their engine if there are several.
 pub fn reason(deployment: &Deployment, miss: &Miss) -> String {
     let engine = match &deployment.engines[..] {
         [_] => String::new(),
         engines => format!("for the engine `{}`, ", engines[miss.engine as usize].name),
     };
-    format!("{engine}{}{}", miss.reason, miss.help.as_ref().map(|help| format!(" ({help})")).unwrap_or_default())
+    format!("{engine}{}{}", causes(miss), miss.help.as_ref().map(|help| format!(" ({help})")).unwrap_or_default())
 }
 
 /// Every pool's reason, on one line.

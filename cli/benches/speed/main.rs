@@ -6,14 +6,22 @@
 #[path = "../../tests/support/mod.rs"]
 mod support;
 
+mod controller;
 mod counts;
 mod layout;
 mod measure;
+mod placement;
 mod scheduler;
 mod slurm;
 
-const SECTIONS: &[(&str, fn())] =
-    &[("counts", counts::run), ("layout", layout::run), ("scheduler", scheduler::run), ("slurm", slurm::run)];
+const SECTIONS: &[(&str, fn())] = &[
+    ("counts", counts::run),
+    ("layout", layout::run),
+    ("scheduler", scheduler::run),
+    ("placement", placement::run),
+    ("controller", controller::run),
+    ("slurm", slurm::run),
+];
 
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();

@@ -19,6 +19,11 @@ pub fn input(json: &str) -> Input {
     Input::from_sources([Source::decode("input.json", json.into()).unwrap()]).unwrap()
 }
 
+/// A size, divided by `BERTH_BENCH_SHRINK` for a quick check that a section runs.
+pub fn scaled(size: usize) -> usize {
+    size / std::env::var("BERTH_BENCH_SHRINK").map_or(1, |divisor| divisor.parse().unwrap())
+}
+
 /// How long `work` takes.
 pub fn milliseconds(work: impl FnOnce()) -> f64 {
     let start = Instant::now();

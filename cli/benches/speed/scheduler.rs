@@ -36,7 +36,7 @@ fn stuck_claim(name: &str, selector: &str) -> Value {
 }
 
 /// A node and its slice of 8 GPUs, each with the attributes that NVIDIA's driver publishes and its own `uuid`.
-fn gpu_node(number: usize) -> [Value; 2] {
+pub fn gpu_node(number: usize) -> [Value; 2] {
     let name = format!("node-{number:04}");
     let (product, memory) = [("NVIDIA H100 80GB HBM3", "81559Mi"), ("NVIDIA H200", "143771Mi")][number % 2];
     let mut random = fastrand::Rng::with_seed(number as u64);

@@ -40,6 +40,6 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<Outcome> {
 }
 
 pub fn print_crds(context: &Context) -> anyhow::Result<Outcome> {
-    context.print(&berth_host_core::yaml::documents(&controller::crds())?)?;
+    context.print(&berth_host_core::yaml::documents(&controller::crds()?)?)?;
     Ok(Outcome::Yes)
 }

@@ -10,6 +10,7 @@ mod features;
 mod journal;
 mod layout;
 mod ledger;
+mod place;
 mod recorded_dra;
 mod rollout;
 mod sandbox;

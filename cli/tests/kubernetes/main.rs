@@ -6,4 +6,5 @@ mod support;
 
 mod explain;
 mod operation;
+mod placement;
 mod topology;

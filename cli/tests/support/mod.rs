@@ -3,6 +3,7 @@
 
 pub mod dra;
 pub mod kubernetes;
+pub mod modelplane;
 pub mod policies;
 pub mod process;
 pub mod rollout;

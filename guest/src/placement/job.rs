@@ -7,7 +7,7 @@ use super::capacity::{Capacity, Pods};
 use super::catalog::Catalog;
 use super::reason::{self, Reason};
 use super::workload::{Workload, subject};
-use super::{Cluster, Deployment, Miss, Outcome, PodClaim, Replica, Role, selector, translate};
+use super::{Cause, Cluster, Deployment, Miss, Outcome, PodClaim, Replica, Role, selector, translate};
 use crate::Policy;
 use crate::allocation::claim::tolerates;
 use crate::allocation::words::counted;
@@ -86,8 +86,8 @@ impl<'a> Job<'a> {
         for claimant in &self.workload.engines[engine] {
             let matched = claimant.selector.on(class).map_err(|reason| match claimant.spec.role {
                 Role::Standalone => reason.clone(),
-                Role::Leader => Reason { text: format!("for the leader, {}", reason.text), ..reason.clone() },
-                Role::Worker => Reason { text: format!("for a worker, {}", reason.text), ..reason.clone() },
+                Role::Leader => reason.clone().after("for the leader, "),
+                Role::Worker => reason.clone().after("for a worker, "),
             })?;
             gang.push(Pods {
                 member: claimant.position,
@@ -134,11 +134,11 @@ impl<'a> Job<'a> {
             }
         }
         let replica = |pools: Vec<usize>| Replica { pools: pools.into_iter().map(|pool| pool as u32).collect() };
-        let miss = |((engine, Reason { code, text, help }), pools): ((usize, Reason), _)| Miss {
+        let miss = |((engine, Reason { code, causes, help }), pools): ((usize, Reason), _)| Miss {
             engine: engine as u32,
             pools,
             code: code.into(),
-            reason: text,
+            causes: causes.into_iter().map(|(message, clause)| Cause { message, clause }).collect(),
             help,
         };
         Outcome {

@@ -20,8 +20,8 @@ use self::planner::Planner;
 use self::selector::NodeSelectors;
 use self::workload::Workload;
 pub use crate::component::exports::berth::policy::placement::{
-    ClaimKind, ClassDevice, Cluster, Deployment, EarlierReplica, Engine, HeldDevices, Holding, InferenceClass, Member,
-    MemberId, Miss, Outcome, PlacementInput, Plan, PodClaim, Pool, PoolNode, Replica, Role, Served,
+    Cause, ClaimKind, ClassDevice, Cluster, Deployment, EarlierReplica, Engine, HeldDevices, Holding, InferenceClass,
+    Member, MemberId, Miss, Outcome, PlacementInput, Plan, PodClaim, Pool, PoolNode, Replica, Role, Served,
 };
 use crate::{Policy, Refusal};
 

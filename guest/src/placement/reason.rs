@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use berth_cel::Explanation;
+use berth_cel::{Explanation, Miss};
 
 use super::catalog::{Class, Hardware};
 use super::matching::{Matcher, Verdict, judge, lacking_capacity};
@@ -17,17 +17,24 @@ const MOST_DEVICES: usize = 3;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Reason {
     pub code: &'static str,
-    pub text: String,
+    /// Each a message, with the clause that is false if there is one.
+    pub causes: Vec<(String, Option<String>)>,
     pub help: Option<String>,
 }
 
 impl Reason {
     pub fn new(code: &'static str, text: impl Into<String>) -> Self {
-        Self { code, text: text.into(), help: None }
+        Self { code, causes: vec![(text.into(), None)], help: None }
     }
 
     pub fn with_help(self, help: impl Into<String>) -> Self {
         Self { help: Some(help.into()), ..self }
+    }
+
+    /// Starts each cause with `words`.
+    pub fn after(mut self, words: &str) -> Self {
+        self.causes.iter_mut().for_each(|(message, _)| message.insert_str(0, words));
+        self
     }
 
     pub fn out_of_budget() -> Self {
@@ -39,7 +46,7 @@ impl Reason {
     fn all(reasons: impl Iterator<Item = Self>) -> Option<Self> {
         reasons.reduce(|first, next| Self {
             code: first.code,
-            text: format!("{}; {}", first.text, next.text),
+            causes: [first.causes, next.causes].concat(),
             help: first.help.or(next.help),
         })
     }
@@ -92,52 +99,49 @@ fn unmet(matcher: &Matcher, requests: &[usize], constraints: &[usize]) -> Reason
 
 /// Why an alternative fails even with the node to itself.
 fn alone(class: &Class, alternative: &Alternative, verdicts: &[Verdict]) -> Reason {
-    let entries = || class.devices.iter().zip(verdicts);
-    let have: u32 = entries().filter(|(_, it)| **it == Verdict::Match).map(|(device, _)| device.spec.count).sum();
-    let mut misses: Vec<_> = entries().filter_map(|(device, verdict)| miss(alternative, device, *verdict)).collect();
-    misses.sort_by_key(|(nearness, _)| Reverse(*nearness));
-    let code = if misses.first().is_some_and(|(near, _)| near.is_none()) { "selector-error" } else { "no-device" };
-    let name = alternative.name();
-    let need = match alternative.count {
-        Count::Exactly(need) => need,
-        Count::All => have.into(),
+    let (name, entries) = (alternative.name(), || class.devices.iter().zip(verdicts));
+    let matching: Vec<_> = entries().filter(|(_, it)| **it == Verdict::Match).map(|(device, _)| device.spec).collect();
+    let have: u64 = matching.iter().map(|device| u64::from(device.count)).sum();
+    let is_relevant = |device: &Hardware| have == 0 || matching.iter().any(|it| it.driver == device.spec.driver);
+    let relevant = entries().filter(|(device, _)| is_relevant(device));
+    let mut misses: Vec<_> =
+        relevant.filter_map(|(device, it)| Some((miss(alternative, device, *it)?, device))).collect();
+    misses.sort_by_key(|((nearness, _), _)| Reverse(*nearness));
+    // Only the nearest device's help counts, since a GPU's selector meets the NIC all the time.
+    misses.iter_mut().skip(1).for_each(|((_, reason), _)| reason.help = None);
+    let seen = misses.into_iter().take(MOST_DEVICES).map(|((_, reason), device)| match class.devices.len() {
+        1 => reason,
+        _ => reason.after(&format!("on the device `{}`, ", device.spec.name)),
+    });
+    let count = match alternative.count {
+        _ if have == 0 => {
+            return Reason::all(seen).unwrap_or_else(Reason::out_of_budget).after(&format!("no device for `{name}`: "));
+        }
+        Count::Exactly(need) if have < need => format!("a node has {have} of {need} devices for `{name}`"),
+        _ => format!("`{name}` needs devices of one device class, and the {have} that match are of several"),
     };
-    if have > 0 && u64::from(have) >= need {
-        let text = format!("`{name}` needs {need} of one device class, and the {have} that match are of several");
-        return Reason::new("too-few-devices", text);
-    }
-    if have > 0 {
-        return Reason::new("too-few-devices", format!("a node has {have} of {need} devices for `{name}`"));
-    }
-    // A guard helps only if nothing came nearer, since a GPU's selector meets the NIC all the time.
-    let help = misses.first().and_then(|(_, nearest)| nearest.help.clone());
-    let seen: Vec<_> = misses.into_iter().take(MOST_DEVICES).map(|(_, reason)| reason.text).collect();
-    Reason { code, text: format!("no device for `{name}`: {}", seen.join("; ")), help }
+    Reason::all([Reason::new("too-few-devices", count)].into_iter().chain(seen)).unwrap_or_else(Reason::out_of_budget)
 }
 
 /// Why one entry does not match, with how near it came: selectors passed, then clauses. None is an error.
 fn miss(alternative: &Alternative, device: &Hardware, verdict: Verdict) -> Option<(Option<(usize, usize)>, Reason)> {
-    let name = &device.spec.name;
-    let (nearness, text, help) = match verdict {
+    let selector = match verdict {
         Verdict::Match => return None,
         Verdict::LacksCapacity => {
-            (Some((usize::MAX, 0)), format!("on `{name}`, {}", lacking_capacity(alternative, device)?), None)
+            return Some((Some((usize::MAX, 0)), Reason::new("no-device", lacking_capacity(alternative, device)?)));
         }
-        Verdict::Miss(selector) | Verdict::Error(selector) => {
-            match alternative.selectors[selector].explain(&device.cel) {
-                Explanation::Match => return None,
-                Explanation::Miss(miss) => (
-                    Some((selector, miss.passed)),
-                    format!("on `{name}`, {}, in `{}`", miss.reason, miss.clause),
-                    miss.help,
-                ),
-                Explanation::Error(error) => {
-                    (None, format!("on `{name}`, a selector raises an error: {error}"), error.help)
-                }
-            }
-        }
+        Verdict::Miss(selector) | Verdict::Error(selector) => selector,
     };
-    Some((nearness, Reason { code: "no-device", text, help }))
+    match alternative.selectors[selector].explain(&device.cel) {
+        Explanation::Match => None,
+        Explanation::Miss(Miss { clause, passed, reason, help, .. }) => {
+            Some((Some((selector, passed)), Reason { code: "no-device", causes: vec![(reason, Some(clause))], help }))
+        }
+        Explanation::Error(error) => {
+            let reason = Reason::new("selector-error", format!("a selector raises an error: {error}"));
+            Some((None, Reason { help: error.help, ..reason }))
+        }
+    }
 }
 
 /// A selector raises an error on a device that kube-scheduler would try it on.
@@ -152,7 +156,7 @@ pub(super) fn hazard(alternative: &Alternative, selector: usize, device: &Hardwa
         device.spec.name,
         device.spec.device_class_name,
     );
-    Reason { code: "selector-error", text, help: error.help }
+    Reason { help: error.help, ..Reason::new("selector-error", text) }
 }
 
 /// The errors that do no harm on a class that matches.
@@ -160,7 +164,8 @@ pub(super) fn remarks(selector: &NodeSelector, class: &Class) -> Vec<String> {
     let pairs = selector.admitted.requests.iter().flatten().flat_map(|it| class.devices.iter().map(move |on| (it, on)));
     let remark = |(alternative, device): (&Alternative, &Hardware)| {
         let verdict = judge(selector, alternative, device).filter(|verdict| matches!(verdict, Verdict::Error(_)))?;
-        Some(format!("`{}` passes over a device: {}", alternative.name(), miss(alternative, device, verdict)?.1.text))
+        let (error, _) = miss(alternative, device, verdict)?.1.causes.pop()?;
+        Some(format!("`{}` passes over the device `{}`, on which {error}", alternative.name(), device.spec.name))
     };
     pairs.filter_map(remark).take(MOST_DEVICES).collect()
 }

@@ -2,6 +2,7 @@
 
 pub mod conditions;
 mod lease;
+mod placement;
 pub mod policy_module;
 mod topology;
 mod write;
@@ -47,8 +48,8 @@ pub(crate) struct Controller {
 }
 
 /// The definitions of the custom resources that the controller reads.
-pub fn crds() -> Vec<CustomResourceDefinition> {
-    vec![BlockTopology::crd(), policy_module::PolicyModule::crd()]
+pub fn crds() -> serde_json::Result<Vec<CustomResourceDefinition>> {
+    Ok(placement::crds()?.into_iter().chain([BlockTopology::crd(), policy_module::PolicyModule::crd()]).collect())
 }
 
 /// Runs until the service shuts down.
@@ -83,5 +84,5 @@ pub async fn run(service: Service, supervisor: Supervisor, by_flags: Wishes, opt
 
 /// Runs each reconciler until shutdown.
 async fn lead(controller: &Arc<Controller>) {
-    tokio::join!(policy_module::run(controller), topology::run(controller));
+    tokio::join!(policy_module::run(controller), placement::run(controller), topology::run(controller));
 }

@@ -96,11 +96,15 @@ struct Member {
     /// The size of a Worker member.
     worker: Option<Worker>,
     /// The pod's template. A Standalone member with one gets a Deployment.
-    #[schemars(with = "Option<Ignored>")]
+    #[schemars(with = "Option<AnyObject>")]
     template: Option<PodTemplate>,
     #[serde(flatten)]
     ignored: Ignored,
 }
+
+#[derive(JsonSchema)]
+#[schemars(extend("x-kubernetes-preserve-unknown-fields" = true))]
+struct AnyObject {}
 
 #[derive(Deserialize, JsonSchema)]
 enum Role {

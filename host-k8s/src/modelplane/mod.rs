@@ -17,9 +17,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 pub(crate) use self::deployment::DeploymentSpec;
+pub use self::deployment::{NoDeployment, Workload};
 pub(crate) use self::fleet::{ClassSpec, ClusterSpec};
 pub(crate) use self::objects::{DEPLOYMENT_LABEL, ENGINE_LABEL, MEMBER_LABEL, label_value, short_hash};
-pub use self::deployment::{NoDeployment, Workload};
 pub use self::objects::{Objects, Template};
 
 pub(crate) const GROUP: &str = "modelplane.ai";

@@ -1,6 +1,7 @@
 //! `berth place -o json`.
 
 use berth_engine::placement::{self, Outcome};
+use berth_host_core::placement::causes;
 use serde::Serialize;
 
 use super::Placed;
@@ -41,7 +42,7 @@ struct Miss<'a> {
     engine: &'a str,
     pools: Vec<Pool<'a>>,
     code: &'a str,
-    reason: &'a str,
+    reason: String,
     help: Option<&'a str>,
 }
 
@@ -79,7 +80,7 @@ impl<'a> Deployment<'a> {
             engine: engine(miss.engine),
             pools: miss.pools.iter().map(pool).collect(),
             code: &miss.code,
-            reason: &miss.reason,
+            reason: causes(miss),
             help: miss.help.as_deref(),
         });
         Self {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anstyle::{AnsiColor, Style};
-use berth_engine::placement::{ClaimKind, Deployment, Miss, Outcome, PlacementInput, PodClaim, Role, Served};
+use berth_engine::placement::{Cause, ClaimKind, Deployment, Miss, Outcome, PlacementInput, PodClaim, Role, Served};
 use berth_host_core::placement::{pool_names, reasons, replicas_by_pool, subject};
 use berth_host_core::report::{printable, subject_name};
 
@@ -12,6 +12,7 @@ use super::{Placed, is_complete};
 const BOLD: Style = Style::new().bold();
 const GOOD: Style = AnsiColor::Green.on_default().bold();
 const BAD: Style = AnsiColor::Red.on_default().bold();
+const CODE: Style = AnsiColor::Cyan.on_default();
 
 /// `in_full` adds the pools that would fit too, and the policy's remarks.
 pub(super) fn render<'a>(
@@ -63,9 +64,12 @@ fn engine_lines(
     if let Some(others) = in_full.then(|| other_fits(input, outcome, engine)).filter(|others| !others.is_empty()) {
         lines.push(format!("{GOOD}also suits{GOOD:#} {}", names(&others)));
     }
-    for Miss { pools, reason, help, .. } in outcome.misses.iter().filter(|miss| miss.engine == engine) {
+    for Miss { pools, causes, help, .. } in outcome.misses.iter().filter(|miss| miss.engine == engine) {
         lines.push(format!("{BOLD}not on {}{BOLD:#}:", names(pools)));
-        lines.extend(reason.split("; ").map(|part| format!("  {}", printable(part))));
+        for Cause { message, clause } in causes {
+            lines.push(format!("  {}", printable(message)));
+            lines.extend(clause.iter().map(|clause| format!("    {CODE}{}{CODE:#}", printable(clause))));
+        }
         lines.extend(help.iter().map(|help| format!("  {BOLD}help{BOLD:#}: {}", printable(help))));
     }
     lines

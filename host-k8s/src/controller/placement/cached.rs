@@ -42,7 +42,9 @@ impl<S: DeserializeOwned + Default> Custom<S> {
         let (resource, ObjectMeta { name, namespace, labels, generation, .. }) = (kind.resource(), &object.metadata);
         let metadata = json!({ "name": name, "namespace": namespace, "labels": labels });
         object.metadata.deletion_timestamp.is_none().then(|| Self {
-            document: Document::from_object(&json!({ "kind": kind.name, "metadata": metadata, "spec": object.data["spec"] })),
+            document: Document::from_object(
+                &json!({ "kind": kind.name, "metadata": metadata, "spec": object.data["spec"] }),
+            ),
             reference: core::ObjectReference { resource_version: None, ..object.object_ref(&resource) },
             generation: *generation,
             status: S::deserialize(&object.data["status"]).unwrap_or_default(),
@@ -111,7 +113,8 @@ impl Claim {
         let allocation = claim.status.as_ref()?.allocation.as_ref()?;
         let results = allocation.devices.as_ref()?.results.as_ref()?;
         let terms = allocation.node_selector.iter().flat_map(|selector| &selector.node_selector_terms);
-        let named = terms.flat_map(|term| &term.match_fields).flatten().find_map(|field| field.values.as_ref()?.first());
+        let named =
+            terms.flat_map(|term| &term.match_fields).flatten().find_map(|field| field.values.as_ref()?.first());
         let mut counts = BTreeMap::<_, u32>::new();
         for result in results.iter().filter(|result| result.admin_access != Some(true)) {
             *counts.entry((&result.driver, device_class(&claim, &result.request))).or_default() += 1;
@@ -169,7 +172,9 @@ impl Pod {
         let mut faults = waits.filter_map(|it| it.reason.clone().filter(|_| it.message.is_some()));
         let stage = match () {
             () if pod.metadata.deletion_timestamp.is_some() => Stage::Leaving,
-            () if spec.node_name.is_none() => Stage::Unbound(condition("PodScheduled").and_then(|it| it.message.clone())),
+            () if spec.node_name.is_none() => {
+                Stage::Unbound(condition("PodScheduled").and_then(|it| it.message.clone()))
+            }
             () if condition("Ready").is_some_and(|ready| ready.status == "True") => Stage::Ready,
             () => Stage::Bound(faults.next()),
         };
@@ -197,7 +202,11 @@ pub(super) struct Template {
 
 impl Template {
     pub fn new(template: ResourceClaimTemplate) -> Option<Self> {
-        Some(Self { owner: owner(&template)?, name: template.name_any(), member: MemberLabels::new(template.labels())? })
+        Some(Self {
+            owner: owner(&template)?,
+            name: template.name_any(),
+            member: MemberLabels::new(template.labels())?,
+        })
     }
 }
 
@@ -232,7 +241,9 @@ impl Workload {
             gist: Gist::new(&deployment)?,
             is_rolling: status.observed_generation < deployment.metadata.generation
                 || status.updated_replicas.unwrap_or(0) < status.replicas.unwrap_or(0),
-            failure: conditions.find(|it| it.type_ == "ReplicaFailure" && it.status == "True").and_then(|it| it.message),
+            failure: conditions
+                .find(|it| it.type_ == "ReplicaFailure" && it.status == "True")
+                .and_then(|it| it.message),
         })
     }
 }

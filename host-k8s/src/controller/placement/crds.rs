@@ -4,8 +4,9 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomRe
 use kube::ResourceExt;
 use kube::api::{ApiResource, GroupVersionKind};
 use kube::core::schema::{OptionalEnum, OptionalIntOrString, StructuralSchemaRewriter};
-use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
+use schemars::transform::RecursiveTransform;
+use schemars::{JsonSchema, Schema};
 use serde_json::{Value, json};
 
 use super::status::{ClassStatus, ClusterStatus, DeploymentStatus};
@@ -94,9 +95,17 @@ fn schema<T: JsonSchema>() -> Value {
         settings.inline_subschemas = true;
         settings.meta_schema = None;
     });
-    let structural =
-        settings.with_transform(StructuralSchemaRewriter).with_transform(OptionalEnum).with_transform(OptionalIntOrString);
-    let mut schema = structural.into_generator().into_root_schema_for::<T>();
+    let structural = settings
+        .with_transform(StructuralSchemaRewriter)
+        .with_transform(OptionalEnum)
+        .with_transform(OptionalIntOrString);
+    // The API server warns about formats that it does not know.
+    let signed = RecursiveTransform(|schema: &mut Schema| {
+        if let Some(format) = schema.get_mut("format").filter(|format| **format == "uint32") {
+            *format = "int64".into();
+        }
+    });
+    let mut schema = structural.with_transform(signed).into_generator().into_root_schema_for::<T>();
     schema.remove("title");
     schema.to_value()
 }

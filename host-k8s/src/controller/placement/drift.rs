@@ -17,9 +17,9 @@ use kube::runtime::watcher::Config;
 use kube::{Api, Resource};
 use serde_json::json;
 
+use super::Errors;
 use super::cached::Node;
 use super::report::Verdict;
-use super::{Errors, key};
 use crate::controller::Controller;
 use crate::controller::conditions::Conditions;
 use crate::dra::{POOL_LABEL, Published};
@@ -47,7 +47,8 @@ pub(super) struct Exchange {
 impl Exchange {
     /// The findings for these objects and nodes. None until they have been checked, which this sets going.
     pub fn ask(&self, declared: PlacementInput, nodes: &[Arc<Node>]) -> Option<Arc<Findings>> {
-        let brief = Brief { declared, nodes: nodes.iter().map(|node| (node.name.clone(), node.pool.clone())).collect() };
+        let brief =
+            Brief { declared, nodes: nodes.iter().map(|node| (node.name.clone(), node.pool.clone())).collect() };
         let mut state = locked(&self.state);
         if state.0.as_deref() != Some(&brief) {
             *state = (Some(Arc::new(brief)), None);
@@ -65,26 +66,28 @@ impl Exchange {
 
 impl Findings {
     fn new(declared: &PlacementInput, report: &DriftReport) -> Self {
-        let owned = |(kind, namespace, name): (&str, &str, &str)| (kind.to_owned(), namespace.to_owned(), name.to_owned());
-        let classes: BTreeSet<_> = report.checked.iter().map(|&pool| &declared.pools[pool as usize].class_name).collect();
+        let owned =
+            |(kind, namespace, name): (&str, &str, &str)| (kind.to_owned(), namespace.to_owned(), name.to_owned());
+        let classes: BTreeSet<_> =
+            report.checked.iter().map(|&pool| &declared.pools[pool as usize].class_name).collect();
         let agrees = Verdict::yes("AsDeclared", "the ResourceSlices of its pools have what it declares");
         let mut verdicts: BTreeMap<_, _> =
             classes.into_iter().map(|class| (owned(("InferenceClass", "", class)), agrees.clone())).collect();
-        verdicts.extend(Errors::new(&report.findings).0.into_iter().map(|(it, text)| (owned(it), Verdict::no("Drift", text))));
+        verdicts.extend(
+            Errors::new(&report.findings).0.into_iter().map(|(it, text)| (owned(it), Verdict::no("Drift", text))),
+        );
         Self(verdicts)
-    }
-
-    pub fn about(&self, subject: &Subject) -> Option<&Verdict> {
-        let (kind, namespace, name) = key(subject);
-        self.0.get(&(kind.into(), namespace.into(), name.into()))
     }
 }
 
-/// Sets an object's condition from what [`Findings::about`] gave. While that is unknown, the condition stays as it is.
-pub(super) fn set(known: Option<Option<&Verdict>>, before: &[Condition], conditions: &mut Conditions) {
-    match known {
-        Some(verdict) => verdict.into_iter().for_each(|verdict| verdict.set(CONDITION, conditions)),
-        None => conditions.list.extend(before.iter().find(|condition| condition.type_ == CONDITION).cloned()),
+/// Sets an object's condition, if it has one. Until there are findings, the condition stays as it was.
+pub(super) fn set(findings: Option<&Findings>, subject: &Subject, before: &[Condition], conditions: &mut Conditions) {
+    let Some(Findings(verdicts)) = findings else {
+        return conditions.list.extend(before.iter().find(|condition| condition.type_ == CONDITION).cloned());
+    };
+    let Subject { kind, namespace, name } = subject.clone();
+    if let Some(verdict) = verdicts.get(&(kind, namespace, name)) {
+        verdict.set(CONDITION, conditions);
     }
 }
 

@@ -17,7 +17,7 @@ pub(super) fn class_status(class: &Custom<ClassStatus>, errors: &Errors, drift: 
     let before = &class.status.conditions;
     let mut conditions = Conditions::new(before, class.generation);
     validity(class, errors).set("Valid", &mut conditions);
-    drift::set(drift.map(|findings| findings.about(&class.document.subject)), before, &mut conditions);
+    drift::set(drift, &class.document.subject, before, &mut conditions);
     ClassStatus { conditions: conditions.list }
 }
 
@@ -42,5 +42,8 @@ pub(super) fn cluster_status(
         let usable = nodes.iter().filter(|node| node.usable).count();
         PoolStatus { name: pool.name.clone(), nodes: nodes.len() as u32, usable: usable as u32 }
     };
-    ClusterStatus { conditions: conditions.list, pools: live.pools.iter().filter(|_| locality.holds).map(pool).collect() }
+    ClusterStatus {
+        conditions: conditions.list,
+        pools: live.pools.iter().filter(|_| locality.holds).map(pool).collect(),
+    }
 }

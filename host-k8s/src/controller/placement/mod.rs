@@ -61,8 +61,12 @@ impl Reconciler for Placement<'_> {
         let idle_because = match self.definitions.ownership() {
             None => return Ok(None),
             Some(Ownership::Ours) => None,
-            Some(Ownership::Missing) => Some("placement is off until the modelplane.ai CRDs of `berth crds` are installed"),
-            Some(Ownership::Modelplane) => Some("the modelplane.ai CRDs are Modelplane's own, so its objects are left alone"),
+            Some(Ownership::Missing) => {
+                Some("placement is off until the modelplane.ai CRDs of `berth crds` are installed")
+            }
+            Some(Ownership::Modelplane) => {
+                Some("the modelplane.ai CRDs are Modelplane's own, so its objects are left alone")
+            }
         };
         let is_news = std::mem::replace(&mut self.idle_because, idle_because) != idle_because;
         if let Some(cause) = idle_because {
@@ -91,7 +95,9 @@ fn key(subject: &Subject) -> (&str, &str, &str) {
 impl<'a> Errors<'a> {
     fn new(findings: impl IntoIterator<Item = &'a Finding>) -> Self {
         let mut messages = BTreeMap::<_, Vec<_>>::new();
-        for Finding { subject, path, message, help, .. } in findings.into_iter().filter(|it| it.severity == Severity::Error) {
+        for Finding { subject, path, message, help, .. } in
+            findings.into_iter().filter(|it| it.severity == Severity::Error)
+        {
             let path = if path.is_empty() { String::new() } else { format!("{path}: ") };
             let help = help.as_ref().map(|help| format!(" ({help})")).unwrap_or_default();
             messages.entry(key(subject)).or_default().push(format!("{path}{message}{help}"));

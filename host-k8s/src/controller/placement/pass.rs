@@ -16,7 +16,7 @@ use super::cached::Custom;
 use super::crds::{CLASS, CLUSTER, DEPLOYMENT, Kind};
 use super::drift::{Exchange, Findings};
 use super::question::{Question, local_cluster};
-use super::report::{APPLYING, Report, Verdict};
+use super::report::{Report, Verdict, Writes};
 use super::status::{ClusterStatus, DeploymentStatus, Status};
 use super::world::{Caches, CustomCache, World};
 use super::{Errors, fleet};
@@ -25,7 +25,7 @@ use crate::controller::Controller;
 /// How many ModelDeployments are written to at once.
 const CONCURRENCY: usize = 8;
 /// Reasons that only say that work is under way, or repeat another condition.
-const NO_EVENT: [&str; 5] = [APPLYING, "Starting", "RollingOut", "NotPlaced", "NoWorkload"];
+const NO_EVENT: [&str; 6] = ["Applying", "NotDeployed", "Starting", "RollingOut", "NotPlaced", "NoWorkload"];
 
 /// The ModelDeployments that make the policy fault, by uid. Each is left out until it or the policy changes.
 #[derive(Default)]
@@ -54,7 +54,8 @@ impl<'a> Pass<'a> {
     pub async fn run(&self, topic: &str, culprits: &mut Culprits) -> anyhow::Result<()> {
         let world = self.world;
         let local = local_cluster(world, self.controller.options.cluster.as_deref());
-        let Answer { question, live, decided } = match self.decide(topic, local.as_ref().ok().copied(), culprits).await {
+        let Answer { question, live, decided } = match self.decide(topic, local.as_ref().ok().copied(), culprits).await
+        {
             Ok(answer) => answer,
             Err(failure) => return self.report_failure(failure).await,
         };
@@ -65,14 +66,20 @@ impl<'a> Pass<'a> {
         let cause = |object: &Custom<DeploymentStatus>| {
             let fault = || culprits.0.get(object.uid()).map(|culprit| Verdict::no("PolicyFault", &culprit.fault));
             let no_cluster = || local.as_ref().err().map(|cause| Verdict::no("NoCluster", cause));
-            let unreadable = || errors.about(&local.as_ref().ok()?.document.subject).filter(|_| live.clusters.is_empty());
-            let bad_cluster = || Some(Verdict::no("NoCluster", format!("the InferenceCluster is invalid: {}", unreadable()?.message)));
+            let unreadable =
+                || errors.about(&local.as_ref().ok()?.document.subject).filter(|_| live.clusters.is_empty());
+            let bad_cluster = || {
+                Some(Verdict::no("NoCluster", format!("the InferenceCluster is invalid: {}", unreadable()?.message)))
+            };
             errors.about(&object.document.subject).or_else(fault).or_else(no_cluster).or_else(bad_cluster)
         };
-        let outcomes = decided.answer.outcomes.iter().map(|outcome| (question.objects[outcome.deployment as usize], outcome));
+        let outcomes =
+            decided.answer.outcomes.iter().map(|outcome| (question.objects[outcome.deployment as usize], outcome));
         let judged = outcomes.filter(|(object, _)| cause(object).is_none());
-        let judged = judged.map(|(object, it)| Report::decided(world, object, (&question.declared, &decided.digest), it));
-        let unjudged = world.deployments.iter().filter_map(|object| Some(Report::undecided(world, object, cause(object)?)));
+        let judged =
+            judged.map(|(object, it)| Report::decided(world, object, (&question.declared, &decided.digest), it));
+        let unjudged =
+            world.deployments.iter().filter_map(|object| Some(Report::undecided(world, object, cause(object)?)));
         let mut outcome = self.carry_out(judged.chain(unjudged).collect(), drift).await;
 
         for class in &world.classes {
@@ -81,7 +88,8 @@ impl<'a> Pass<'a> {
         }
         for cluster in &world.clusters {
             let status = fleet::cluster_status(cluster, &local, &errors, &live);
-            outcome = outcome.and(self.publish(&CLUSTER, &self.caches.clusters, cluster, &cluster.status, &status).await);
+            outcome =
+                outcome.and(self.publish(&CLUSTER, &self.caches.clusters, cluster, &cluster.status, &status).await);
         }
         outcome
     }
@@ -110,7 +118,9 @@ impl<'a> Pass<'a> {
             let Some(policy) = decider.active().filter(|_| failure.is_policy_fault()) else { return Err(failure) };
             let revision = policy.revision();
             let found = tokio::task::spawn_blocking(move || policy::culprit(&policy, &*live)).await;
-            let Some(object) = found.ok().flatten().map(|position| question.objects[position]) else { return Err(failure) };
+            let Some(object) = found.ok().flatten().map(|position| question.objects[position]) else {
+                return Err(failure);
+            };
             let culprit = Culprit { generation: object.generation, revision, fault: failure.to_string() };
             culprits.0.insert(object.uid().into(), culprit);
         }
@@ -131,12 +141,13 @@ impl<'a> Pass<'a> {
         // successor then finds the start of the same plan wherever this process dies.
         for report in &reports {
             let (changes, before) = (Changes::new(self.world, report), &report.object.status);
-            let drift = drift.map(|findings| findings.about(&report.object.document.subject));
             let mut stored = before.clone();
-            if report.status.placements != before.placements && changes.affect_pods() {
-                stored = report.status(before, Some(Verdict::no(APPLYING, "its objects are being written")), drift);
-                if let Err(error) = self.publish(&DEPLOYMENT, &self.caches.deployments, report.object, before, &stored).await {
-                    outcome = outcome.and(Err(error));
+            if report.status.placements != before.placements {
+                stored =
+                    report.status(before, if changes.affect_pods() { Writes::Due } else { Writes::Unneeded }, drift);
+                let written = self.publish(&DEPLOYMENT, &self.caches.deployments, report.object, before, &stored).await;
+                if written.is_err() {
+                    outcome = outcome.and(written);
                     continue;
                 }
             }
@@ -151,16 +162,16 @@ impl<'a> Pass<'a> {
         report: &Report<'_>,
         changes: Changes,
         stored: DeploymentStatus,
-        drift: Option<Option<&Verdict>>,
+        drift: Option<&Findings>,
     ) -> anyhow::Result<()> {
         let applied = changes.apply(self.controller, self.caches).await;
-        let trouble = match &applied {
-            // What was written wakes the next pass, which sees the pods as the new objects leave them.
-            Ok(()) if changes.affect_pods() => return Ok(()),
-            Ok(()) => None,
-            Err(error) => Some(Verdict::no("WriteFailed", refusal(error))),
+        let writes = match &applied {
+            Ok(()) if changes.affect_pods() => Writes::Made,
+            Ok(()) => Writes::Unneeded,
+            Err(error) => Writes::Failed(refusal(error)),
         };
-        applied.and(self.publish(&DEPLOYMENT, &self.caches.deployments, report.object, &stored, &report.status(&stored, trouble, drift)).await)
+        let status = report.status(&stored, writes, drift);
+        applied.and(self.publish(&DEPLOYMENT, &self.caches.deployments, report.object, &stored, &status).await)
     }
 
     /// Writes a status if it differs, with an Event for each condition that is news.
@@ -183,7 +194,8 @@ impl<'a> Pass<'a> {
         if let Some(written) = self.controller.write_status(&api, &object.reference, after).await? {
             cache.observe(written);
         }
-        let news: Vec<_> = after.conditions().iter().filter(|it| !NO_EVENT.contains(&it.reason.as_str())).cloned().collect();
+        let news: Vec<_> =
+            after.conditions().iter().filter(|it| !NO_EVENT.contains(&it.reason.as_str())).cloned().collect();
         self.controller.announce(&object.reference, before.conditions(), &news).await;
         Ok(())
     }

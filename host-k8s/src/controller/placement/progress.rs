@@ -26,11 +26,14 @@ impl Progress {
         for template in &owned.templates {
             let (bound, ready) = counts.entry((&template.member.engine, template.member.member)).or_default();
             for pod in world.pods_using(deployment, template) {
-                is_rolling |= pod.stage != Stage::Leaving && !claims.iter().any(|claim| claim.template == template.name);
+                is_rolling |=
+                    pod.stage != Stage::Leaving && !claims.iter().any(|claim| claim.template == template.name);
                 *bound += u32::from(matches!(pod.stage, Stage::Bound(_) | Stage::Ready));
                 *ready += u32::from(pod.stage == Stage::Ready);
                 obstacle = obstacle.or_else(|| match &pod.stage {
-                    Stage::Unbound(Some(cause)) => Some(("PodPending", format!("the pod `{}` is Pending: {cause}", pod.name))),
+                    Stage::Unbound(Some(cause)) => {
+                        Some(("PodPending", format!("the pod `{}` is Pending: {cause}", pod.name)))
+                    }
                     Stage::Bound(Some(cause)) => Some(("PodFailing", format!("the pod `{}` is in {cause}", pod.name))),
                     _ => None,
                 });

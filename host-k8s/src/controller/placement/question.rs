@@ -38,9 +38,11 @@ impl<'a> Question<'a> {
         deployments: &[&'a Custom<DeploymentStatus>],
     ) -> Self {
         let classes = world.classes.iter().map(|class| &class.document);
-        let declared = Declared::new(classes, cluster.map(|it| &it.document), deployments.iter().map(|it| &it.document));
+        let declared =
+            Declared::new(classes, cluster.map(|it| &it.document), deployments.iter().map(|it| &it.document));
         let mut rest = deployments.iter().copied();
-        let object = |read: &Deployment| rest.find(|it| (it.document.namespace(), it.name()) == (&read.namespace, &read.name));
+        let object =
+            |read: &Deployment| rest.find(|it| (it.document.namespace(), it.name()) == (&read.namespace, &read.name));
         Self { objects: declared.input.deployments.iter().filter_map(object).collect(), declared }
     }
 
@@ -51,7 +53,11 @@ impl<'a> Question<'a> {
             let demand = demand(deployment);
             let replica = |placement: &Placement| EarlierReplica {
                 cluster: placement.cluster.clone(),
-                pools: placement.pools.iter().map(|(key, value)| Entry { key: key.clone(), value: value.clone() }).collect(),
+                pools: placement
+                    .pools
+                    .iter()
+                    .map(|(key, value)| Entry { key: key.clone(), value: value.clone() })
+                    .collect(),
                 unchanged: placement.demand.as_ref() == Some(&demand),
             };
             deployment.earlier = each_replica(&object.status).map(replica).collect();

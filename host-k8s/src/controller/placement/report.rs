@@ -2,9 +2,10 @@
 
 use berth_engine::Digest;
 use berth_engine::placement::{Deployment, Outcome, Replica};
-use berth_host_core::placement::{pool_names, reasons};
+use berth_host_core::placement::{causes, pool_names, reasons};
 
 use super::cached::Custom;
+use super::drift::{self, Findings};
 use super::progress::Progress;
 use super::question::{demand, each_replica};
 use super::status::{Claim, Counts, DeploymentStatus, Miss, Placement};
@@ -16,8 +17,14 @@ use crate::modelplane::{Declared, NoDeployment, Objects};
 const MOST_MISSES: usize = 64;
 const MOST_POOLS: usize = 64;
 const REASON_BYTES: usize = 2048;
-/// The reason of `Deployed` between storing a placement and writing its objects.
-pub(super) const APPLYING: &str = "Applying";
+
+/// How far the writes that change a deployment's pods have come.
+pub(super) enum Writes {
+    Unneeded,
+    Due,
+    Made,
+    Failed(String),
+}
 
 /// A condition without its type.
 #[derive(Clone)]
@@ -72,7 +79,8 @@ impl<'a> Report<'a> {
     ) -> Self {
         let (input, objects) = (&declared.input, declared.objects(outcome));
         let deployment = &input.deployments[outcome.deployment as usize];
-        let names = |pools: &[u32]| pools.iter().take(MOST_POOLS).map(|&it| input.pools[it as usize].name.clone()).collect();
+        let names =
+            |pools: &[u32]| pools.iter().take(MOST_POOLS).map(|&it| input.pools[it as usize].name.clone()).collect();
         let claims = objects.templates.iter().map(|template| {
             let (engine, member) = (&deployment.engines[template.claim.engine as usize], template.claim.member);
             Claim {
@@ -87,7 +95,7 @@ impl<'a> Report<'a> {
             engine: deployment.engines[miss.engine as usize].name.clone(),
             pools: names(&miss.pools),
             code: miss.code.clone(),
-            reason: clipped(&miss.reason, REASON_BYTES),
+            reason: clipped(&causes(miss), REASON_BYTES),
             help: miss.help.as_ref().map(|help| clipped(help, REASON_BYTES)),
         });
         let only_spared = outcome.replicas.is_empty() && !outcome.spared.is_empty();
@@ -122,21 +130,29 @@ impl<'a> Report<'a> {
         Self { object, status, objects, placed, deployed, progress }
     }
 
-    /// The whole status. `trouble` takes the place of `Deployed` while the objects are not all written.
-    pub fn status(&self, before: &DeploymentStatus, trouble: Option<Verdict>, drift: Option<Option<&Verdict>>) -> DeploymentStatus {
+    /// The whole status. `drift` is None while it is not known.
+    pub fn status(&self, before: &DeploymentStatus, writes: Writes, drift: Option<&Findings>) -> DeploymentStatus {
+        let (deployed, ready) = match writes {
+            Writes::Unneeded => (self.deployed.clone(), self.ready(false)),
+            Writes::Due => (Verdict::no("Applying", "its objects are being written"), self.ready(true)),
+            Writes::Made => (self.deployed.clone(), self.ready(true)),
+            Writes::Failed(cause) => (Verdict::no("WriteFailed", cause), Verdict::no("NotDeployed", self.counts())),
+        };
         let mut conditions = Conditions::new(&before.conditions, self.object.generation);
-        let is_refused = trouble.as_ref().is_some_and(|trouble| trouble.reason != APPLYING);
-        let deployed = trouble.as_ref().unwrap_or(&self.deployed);
         self.placed.set("Placed", &mut conditions);
         deployed.set("Deployed", &mut conditions);
-        if is_refused { deployed.clone() } else { self.ready(trouble.is_some()) }.set("Ready", &mut conditions);
-        super::drift::set(drift, &before.conditions, &mut conditions);
+        ready.set("Ready", &mut conditions);
+        drift::set(drift, &self.object.document.subject, &before.conditions, &mut conditions);
         DeploymentStatus { conditions: conditions.list, ..self.status.clone() }
     }
 
-    fn ready(&self, is_changing: bool) -> Verdict {
+    fn counts(&self) -> String {
         let Counts { wanted, placed, bound, ready } = self.status.replicas;
-        let counts = format!("of {wanted} wanted, {placed} placed, {bound} bound and {ready} ready");
+        format!("of {wanted} wanted, {placed} placed, {bound} bound and {ready} ready")
+    }
+
+    fn ready(&self, is_changing: bool) -> Verdict {
+        let (Counts { wanted, bound, ready, .. }, counts) = (self.status.replicas, self.counts());
         match &self.progress.obstacle {
             _ if !self.placed.holds => Verdict::no("NotPlaced", counts),
             Some((reason, cause)) => Verdict::no(reason, format!("{counts}; {cause}")),
@@ -155,7 +171,12 @@ fn placements(declared: &Declared, spec: &Deployment, outcome: &Outcome, before:
         let pools: Vec<_> = pools.iter().map(|&pool| &input.pools[pool as usize]).collect();
         Some(Placement {
             cluster: input.clusters[pools.first()?.cluster as usize].name.clone(),
-            pools: spec.engines.iter().zip(pools).map(|(engine, pool)| (engine.name.clone(), pool.name.clone())).collect(),
+            pools: spec
+                .engines
+                .iter()
+                .zip(pools)
+                .map(|(engine, pool)| (engine.name.clone(), pool.name.clone()))
+                .collect(),
             replicas: 1,
             demand: Some(demand.clone()),
             spared: false,
@@ -165,7 +186,10 @@ fn placements(declared: &Declared, spec: &Deployment, outcome: &Outcome, before:
     let spared = outcome.spared.iter().filter_map(|&position| earlier.get(position as usize));
     let mut placements = Vec::<Placement>::new();
     for next in placed.chain(spared.map(|&placement| Placement { spared: true, ..placement.clone() })) {
-        match placements.iter_mut().find(|it| (&it.pools, &it.cluster, it.spared) == (&next.pools, &next.cluster, next.spared)) {
+        match placements
+            .iter_mut()
+            .find(|it| (&it.pools, &it.cluster, it.spared) == (&next.pools, &next.cluster, next.spared))
+        {
             Some(same) => same.replicas += 1,
             None => placements.push(Placement { replicas: 1, ..next }),
         }
@@ -200,7 +224,10 @@ fn deployed(declared: &Declared, deployment: &Deployment, outcome: &Outcome) -> 
                 NoDeployment::NoPodTemplate => "NoPodTemplate",
             };
             let engine = &deployment.engines[engine].name;
-            Verdict::no(reason, format!("no Deployment is made for `{engine}`: {cause}; attach your own to `status.claims`"))
+            Verdict::no(
+                reason,
+                format!("no Deployment is made for `{engine}`: {cause}; attach your own to `status.claims`"),
+            )
         }
         None if outcome.replicas.is_empty() && deployment.replicas > 0 => {
             Verdict::no("NotPlaced", "nothing is written until it is placed")
