@@ -134,7 +134,7 @@ fn bad_input_is_named_with_its_place_and_its_fix() {
     let line = BROCHURE.lines().count() + 3;
     for (spec, message) in cases {
         let input = format!("{BROCHURE}kind: ModelDeployment\nmetadata: {{name: model}}\nspec: {{{spec}}}\n");
-        place(&input, &[]).exits(2).reports(message).reports(&format!(":{line}:"));
+        place(&input, &[]).exits(2).reports(message).reports(&format!("input:{line}"));
     }
 }
 
