@@ -48,9 +48,8 @@ impl<'a> Job<'a> {
             for engine in 0..engines {
                 match bar.clone().or_else(|| job.gang(engine, position).err()) {
                     Some(reason) => job.miss(engine, position, reason),
-                    None => {
-                        job.eligible.entry(pool.cluster).or_insert(vec![Vec::new(); engines])[engine].push(position)
-                    }
+                    None => job.eligible.entry(pool.cluster).or_insert_with(|| vec![Vec::new(); engines])[engine]
+                        .push(position),
                 }
             }
         }
