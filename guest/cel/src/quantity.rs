@@ -123,7 +123,7 @@ impl Quantity {
         Self::literal(&self.to_string().strip_suffix('i')?.replace('K', "k"))
     }
 
-    /// The exact text if that is short. Otherwise one decimal place, with the kind of suffix that `model` has.
+    /// The exact text. If that is long, a rounded amount follows, with the kind of suffix that `model` has.
     pub(crate) fn readable_like(&self, model: &Self) -> String {
         const MOST_DIGITS_READ: usize = 6;
         let (exact, value) = (self.to_string(), self.as_float());
@@ -135,7 +135,7 @@ impl Quantity {
         let amounts = std::iter::successors(Some(value), |amount| Some(amount / base));
         match amounts.zip(suffixes).find(|(amount, _)| (1.0..base).contains(amount)) {
             Some((amount, suffix)) if split_digits(&exact).0.len() > MOST_DIGITS_READ => {
-                format!("about {amount:.1}{suffix}")
+                format!("{exact} (about {amount:.1}{suffix})")
             }
             _ => exact,
         }

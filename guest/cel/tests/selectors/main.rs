@@ -1,5 +1,8 @@
 //! The selector library, through its public interface.
 
+// This tells clippy that the helpers are test code too.
+#![cfg(test)]
+
 mod bounds;
 mod messages;
 mod quantities;
