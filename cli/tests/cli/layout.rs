@@ -4,7 +4,8 @@ use std::process::Command;
 
 use serde_json::json;
 
-use crate::support::topology::{BASE, PARENT, list, node, node_with, worker};
+use crate::support::dra::{list, node as node_with};
+use crate::support::topology::{BASE, PARENT, node, worker};
 use crate::support::{Ran, berth, command, policies, root, run};
 
 const TWO_BY_TWO: &str = "--nodes-per-block 2 --blocks-per-domain 2";
@@ -79,7 +80,7 @@ fn other_label_keys_give_the_same_blocks() {
 
 #[test]
 fn ids_stay_text_and_positions_are_numbers() {
-    let sheet = "Racks\n\nNode ; Parent;BASE;Position\nn1;007;a;2.0\nn2;7;a;1,0\nn3;1e3;a;\n";
+    let sheet = "Racks\n\nNode ; Parent;BASE;Position\nn1;007;a;2.0\nn2;7;a;1,0\nn3;1e3;a;1.00E+00\n";
     let ran = layout(sheet, TWO_BY_TWO).exits(0);
     ran.prints("domain_007_b02 Nodes=n1\n").prints("domain_7_b01 Nodes=n2\n").prints("domain_1e3_b01 Nodes=n3\n");
     let yaml = format!("kind: Node\nmetadata:\n  name: n1\n  labels: {{{PARENT}: 007, {BASE}: 1.10, at: 2.0}}\n");

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use crate::support::dra::list;
 use crate::support::kubernetes::{Cluster, NAMESPACE, SLURM_NAMESPACE, condition};
 use crate::support::process::Daemon;
-use crate::support::topology::{BASE, PARENT, list, node, worker};
+use crate::support::topology::{BASE, PARENT, node, worker};
 use crate::support::{policies, wait_for, wait_until};
 
 const FABRIC: &[&str] = &["blocktopology", "fabric"];

@@ -7,11 +7,7 @@ pub const BASE: &str = "accelerator.topograph.run/sub-domain";
 
 /// A Node with the default source labels.
 pub fn node(name: &str, parent: &str, base: &str) -> Value {
-    node_with(name, json!({PARENT: parent, BASE: base}))
-}
-
-pub fn node_with(name: &str, labels: Value) -> Value {
-    json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": name, "labels": labels}})
+    super::dra::node(name, json!({PARENT: parent, BASE: base}))
 }
 
 /// A NodeSet pod that puts the Slurm node `name` on `node`.
@@ -19,8 +15,4 @@ pub fn worker(name: &str, node: &str) -> Value {
     let metadata = json!({"name": name, "namespace": "slurm", "labels": {"app.kubernetes.io/name": "slurmd"}});
     let spec = json!({"nodeName": node, "containers": [{"name": "slurmd", "image": "slurmd"}]});
     json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
-}
-
-pub fn list(items: impl IntoIterator<Item = Value>) -> String {
-    json!({"apiVersion": "v1", "kind": "List", "items": Value::from_iter(items)}).to_string()
 }

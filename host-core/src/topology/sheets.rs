@@ -93,14 +93,12 @@ fn names(cell: &str, allowance: &mut usize) -> Result<Vec<String>, Box<Finding>>
     }))
 }
 
-/// A spreadsheet may save 1 as `1.0` or `1,00`.
+/// A spreadsheet may save 1 as `1.0`, `1,00` or `1.00E+00`.
 fn position(cell: &str) -> Result<String, Box<Finding>> {
-    let (whole, fraction) = cell.split_once(['.', ',']).unwrap_or((cell, ""));
-    // Three digits could be thousands.
-    let is_whole = fraction.len() != 3 && fraction.bytes().all(|digit| digit == b'0');
-    match whole.parse::<u32>() {
+    let may_be_thousands = cell.ends_with(".000") || cell.ends_with(",000");
+    match cell.replace(',', ".").parse::<f64>() {
         _ if cell.is_empty() => Ok(String::new()),
-        Ok(position @ 1..) if is_whole => Ok(position.to_string()),
+        Ok(position @ 1.0..1e9) if position.fract() == 0.0 && !may_be_thousands => Ok(position.to_string()),
         _ => Err(Box::new(
             Finding::error("invalid-position", format!("`{cell}` is not a position"))
                 .at("position")

@@ -110,7 +110,8 @@ impl<'a> Reading<'a> {
 
     pub fn report(&self, context: &Context, findings: Vec<Finding>) {
         context.report_placed(findings, |finding| {
-            self.sheets.locate(&finding).unwrap_or_else(|| self.input.locate(finding))
+            let field = if finding.subject.kind == "Node" { "metadata.name" } else { &finding.path }.to_owned();
+            self.sheets.locate(&finding).unwrap_or_else(|| self.input.locate(finding.at(field)))
         });
     }
 }
