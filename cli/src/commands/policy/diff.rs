@@ -9,7 +9,7 @@ use berth_engine::types::Severity;
 use berth_engine::{Explain, Policy};
 use berth_host_core::input::Input;
 use berth_host_core::policy::{Case, Change, Failure, Impact, Source, journal};
-use berth_host_core::report::{one_line, printable};
+use berth_host_core::report::{Problem, one_line, printable};
 use berth_host_core::topology::LedgerFile;
 use berth_host_k8s::dra::{self, Published};
 use berth_host_k8s::modelplane;
@@ -131,7 +131,7 @@ fn cases(args: &Args, input: &Input) -> anyhow::Result<Vec<Box<dyn Case>>> {
         cases.push(Box::new(LayoutInput { history, ..Reading::new(input, &args.layout)?.question }));
     }
     match features::read_question(input, &args.prefix.feature_prefix) {
-        Err(problem) if problem.finding.code == "no-slurm-nodes" => {}
+        Err(error) if error.downcast_ref::<Problem>().is_some_and(|it| it.finding.code == "no-slurm-nodes") => {}
         question => cases.push(Box::new(question?)),
     }
     Ok(cases)
