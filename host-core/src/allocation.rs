@@ -90,11 +90,13 @@ impl Decision for Discover {
 
 impl Decision for DriftInput {
     fn check(&self, answer: &DriftReport) -> Vec<Finding> {
-        stray("pool", answer.checked.iter(), self.declared.pools.len()).into_iter().collect()
+        stray("pool", answer.pools.iter().map(|checked| &checked.pool), self.declared.pools.len()).into_iter().collect()
     }
 
     fn changes(&self, before: &DriftReport, after: &DriftReport) -> Vec<Change> {
-        let lines = |report: &DriftReport| report.findings.iter().map(one_line).collect::<BTreeSet<_>>();
+        let lines = |report: &DriftReport| {
+            report.pools.iter().flat_map(|pool| &pool.findings).map(one_line).collect::<BTreeSet<_>>()
+        };
         let (before, after) = (lines(before), lines(after));
         let gone = before.difference(&after).map(|line| format!("no longer reported: {line}"));
         gone.chain(after.difference(&before).map(|line| format!("newly reported: {line}"))).map(harmless).collect()

@@ -129,7 +129,9 @@ class Generator:
             request["exactly"]["selectors"][:0] = selectors(f'device.driver == "{GPU}"')
         nic = {"deviceClassName": "any", "selectors": selectors(f'device.driver == "{NIC}"')}
         requests.append({"name": "nic", "exactly": nic | {"count": self.random.randint(1, 2)}})
-        constraints = self.constraints(requests, "matchAttribute", ["example.com/root", f"{NIC}/numa"][: self.random.randint(1, 2)])
+        constraints = self.constraints(
+            requests, "matchAttribute", ["example.com/root", f"{NIC}/numa"][: self.random.randint(1, 2)]
+        )
         return self.gpus(3, 5) + nics, {"requests": requests, "constraints": constraints}
 
     def limits(self) -> Case:
@@ -139,7 +141,9 @@ class Generator:
         for index in range(self.random.randint(1, 3)):
             counts = self.random.choices([1, 2, 12, 16, 17, 30, 31, 32, 33], k=self.random.randint(1, 3))
             late_error = selectors(f"{ATTRIBUTES}.index < {self.random.randint(28, 38)} || {ATTRIBUTES}.absent")
-            demands = [{"deviceClassName": "any", "count": n, "selectors": late_error * self.chance(0.3)} for n in counts]
+            demands = [
+                {"deviceClassName": "any", "count": n, "selectors": late_error * self.chance(0.3)} for n in counts
+            ]
             requests.append(first_available(f"r{index}", demands))
         return devices, {"requests": requests}
 
@@ -224,7 +228,11 @@ class Generator:
         requests = self.requests(all_chance=0.2, fallback_chance=0.3)[:1] + self.requests(fallback_chance=0.3)[1:]
         for demand in demands_of(requests):
             demand["selectors"] = selectors(f"has({ATTRIBUTES}.model)")
-            wanted = {"memory": pick(["0", "1Gi", "20Gi", "21Gi", "40Gi", "41G", "61Gi", "81Gi"])} if self.chance(0.8) else {}
+            wanted = (
+                {"memory": pick(["0", "1Gi", "20Gi", "21Gi", "40Gi", "41G", "61Gi", "81Gi"])}
+                if self.chance(0.8)
+                else {}
+            )
             wanted |= {"cores": pick(["500m", "2", "3500m", "8"])} if self.chance(0.2) else {}
             wanted |= {pick([f"{GPU}/memory", "not valid"]): "1"} if self.chance(0.05) else {}
             demand["capacity"] = {"requests": wanted}

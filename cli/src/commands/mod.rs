@@ -2,6 +2,7 @@
 
 mod controller;
 mod discover;
+mod drift;
 mod eval;
 mod explain;
 mod features;
@@ -25,6 +26,8 @@ pub enum Command {
     Eval(eval::Args),
     /// Write InferenceClasses from real ResourceSlices
     Discover(discover::Args),
+    /// Check hand-written InferenceClasses against the ResourceSlices of their pools
+    Drift(drift::Args),
     /// Lay nodes out in nested blocks, for Slurm and for Kubernetes labels
     Layout(layout::Args),
     /// Show or edit the record that keeps blocks in their places
@@ -54,6 +57,7 @@ impl Command {
             Self::Place(args) => place::run(args, context),
             Self::Explain(args) => explain::run(args, context),
             Self::Eval(args) => eval::run(args, context),
+            Self::Drift(args) => drift::run(args, context),
             Self::Discover(args) => discover::run(args, context),
             Self::Layout(args) => layout::run(args, context),
             Self::Ledger(args) => ledger::run(args, context),

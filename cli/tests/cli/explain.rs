@@ -127,7 +127,7 @@ fn an_assignment_is_found_where_first_fit_fails() {
 
 #[test]
 fn a_claim_that_runs_out_of_budget_costs_no_other_its_answer() {
-    // No two of 15 single devices with pairwise constraints are alike, and 14 values cannot keep them all apart.
+    // Together the constraints want 15 different values where there are 14, and no one of them shows that.
     let devices =
         (0..28).map(|index| json!({ "name": format!("d{index}"), "attributes": { "slot": { "int": index / 2 } } }));
     let names = |range: std::ops::Range<usize>| range.map(|index| format!("r{index}")).collect::<Vec<_>>();

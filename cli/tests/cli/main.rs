@@ -14,3 +14,4 @@ mod place;
 mod recorded_dra;
 mod rollout;
 mod sandbox;
+mod survey;

@@ -6,8 +6,8 @@ use super::{DiscoveredClass, Discovery};
 use crate::Refusal;
 use crate::allocation::profiles::{Judgement, Profiles};
 use crate::allocation::{Fleet, Inventory, words};
-use crate::component::exports::berth::policy::placement::{ClaimKind, ClassDevice, InferenceClass};
 use crate::dra::{Property, PropertyValue};
+use crate::placement::{ClaimKind, ClassDevice, InferenceClass};
 use crate::types::{Finding, Subject};
 
 /// The attributes by which drivers name a model, the most telling first.

@@ -6,13 +6,13 @@ use std::rc::Rc;
 
 use berth_cel::{self as cel, Explanation, Selector};
 
-use super::{DriftInput, DriftReport};
+use super::{CheckedPool, DriftInput, DriftReport};
 use crate::Refusal;
 use crate::allocation::device::Property;
 use crate::allocation::fleet::property_path;
 use crate::allocation::profiles::{Judgement, Profiles};
 use crate::allocation::{Fleet, words};
-use crate::component::exports::berth::policy::placement::{ClaimKind, ClassDevice, Deployment, InferenceClass, Pool};
+use crate::placement::{ClaimKind, ClassDevice, Deployment, InferenceClass, Pool};
 use crate::types::{Finding, Subject};
 
 const POOL_LABEL: &str = "modelplane.ai/pool";
@@ -20,7 +20,7 @@ const POOL_LABEL: &str = "modelplane.ai/pool";
 /// Checks each pool's class, and the selectors that match it, against the devices that the pool's nodes publish.
 pub fn drift(DriftInput { published, declared }: DriftInput) -> Result<DriftReport, Refusal> {
     let fleet = Fleet::load(published)?;
-    let mut report = DriftReport { checked: Vec::new(), findings: fleet.findings().to_vec() };
+    let mut report = DriftReport { pools: Vec::new(), findings: fleet.findings().to_vec() };
     let requests: Vec<_> = declared.deployments.iter().flat_map(requests).collect();
     for (pool, position) in declared.pools.iter().zip(0..) {
         let Some(class) = declared.classes.iter().find(|class| class.name == pool.class_name) else {
@@ -34,10 +34,10 @@ pub fn drift(DriftInput { published, declared }: DriftInput) -> Result<DriftRepo
             report.findings.push(Finding::warning("unchecked-pool", message).about(subject(class)));
             continue;
         }
-        report.checked.push(position);
         let entries = Entry::all(class)?;
         let audit = Audit { fleet: &fleet, pool: &pool.name, nodes, entries: &entries };
-        report.findings.extend(entries.iter().flat_map(|entry| audit.entry(class, entry, &requests)));
+        let findings = entries.iter().flat_map(|entry| audit.entry(class, entry, &requests)).collect();
+        report.pools.push(CheckedPool { pool: position, findings });
     }
     Ok(report)
 }

@@ -5,4 +5,6 @@ mod drift;
 
 pub use self::discover::discover;
 pub use self::drift::drift;
-pub use crate::component::exports::berth::policy::survey::{DiscoveredClass, Discovery, DriftInput, DriftReport};
+pub use crate::component::exports::berth::policy::survey::{
+    CheckedPool, DiscoveredClass, Discovery, DriftInput, DriftReport,
+};

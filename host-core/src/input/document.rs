@@ -54,6 +54,24 @@ struct Header<'a> {
     items: Vec<&'a RawValue>,
 }
 
+impl<'a> Header<'a> {
+    /// The header of valid JSON that opens with it, as `kubectl`'s does. This saves a pass over the rest of the object.
+    fn leading(json: &'a str) -> Option<Self> {
+        let mut rest = json;
+        let mut field = |opening: char, name: &str| {
+            let value = rest.trim_start().strip_prefix(opening)?.trim_start().strip_prefix(name)?;
+            let mut values = serde_json::Deserializer::from_str(value).into_iter::<&RawValue>();
+            let found = values.next()?.ok()?;
+            rest = value.get(values.byte_offset()..)?;
+            Some(found)
+        };
+        let api_version = field('{', r#""apiVersion":"#)?;
+        let kind = field(',', r#""kind":"#).filter(|kind| !kind.get().ends_with(r#"List""#))?;
+        let metadata = field(',', r#""metadata":"#)?;
+        Some(Self { api_version: Some(api_version), kind: Some(kind), metadata: Some(metadata), items: Vec::new() })
+    }
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Metadata {
@@ -105,7 +123,7 @@ impl Document {
 
     fn collect(origin: &Arc<Origin>, json: &str, list: Option<&Self>, depth: usize, documents: &mut Vec<Self>) {
         if json.starts_with('{') {
-            let header = serde_json::from_str(json).unwrap_or_default();
+            let header = Header::leading(json).unwrap_or_else(|| serde_json::from_str(json).unwrap_or_default());
             let mut document = Self::new(origin, json, &header);
             // The API server leaves the kind out of the items of a `NodeList`.
             if let Some(list) = list.filter(|_| document.subject.kind.is_empty()) {

@@ -2,17 +2,20 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
+use std::fmt;
 
 use berth_engine::allocation::{self, Inventory, NodeRequirement, NodeTerm, Reach};
 use berth_engine::dra::{Property, PropertyValue};
 use berth_engine::types::Finding;
 use berth_host_core::input::{Document, Text};
 use berth_host_core::report::Problem;
-use serde::Deserialize;
-use serde::de::IgnoredAny;
+use serde::de::{IgnoredAny, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use super::{Attribute, Capacity, Taint, converted, properties};
+
+const USUAL_PROPERTIES: usize = 16;
 
 #[derive(Deserialize)]
 struct Object<'a, A, C> {
@@ -43,16 +46,40 @@ struct Pool {
     resource_slice_count: Option<i64>,
 }
 
-#[derive(Deserialize, PartialEq, Eq, PartialOrd, Ord, Hash, Clone)]
+#[derive(Deserialize, PartialEq, Eq, Hash, Clone)]
 struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
+
+/// A mapping as a list, which is much quicker to build.
+struct Entries<'a, T>(Vec<(Name<'a>, T)>);
+
+impl<'de: 'a, 'a, T: Deserialize<'de>> Deserialize<'de> for Entries<'a, T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self(Vec::with_capacity(USUAL_PROPERTIES)))
+    }
+}
+
+impl<'de: 'a, 'a, T: Deserialize<'de>> Visitor<'de> for Entries<'a, T> {
+    type Value = Self;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("a mapping")
+    }
+
+    fn visit_map<M: MapAccess<'de>>(mut self, mut map: M) -> Result<Self, M::Error> {
+        while let Some(entry) = map.next_entry()? {
+            self.0.push(entry);
+        }
+        Ok(self)
+    }
+}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 struct Device<'a, A, C> {
     name: Text,
     #[serde(borrow)]
-    attributes: Option<BTreeMap<Name<'a>, A>>,
-    capacity: Option<BTreeMap<Name<'a>, C>>,
+    attributes: Option<Entries<'a, A>>,
+    capacity: Option<Entries<'a, C>>,
     taints: Option<Vec<Taint>>,
     allow_multiple_allocations: Option<bool>,
     consumes_counters: Option<IgnoredAny>,
@@ -117,12 +144,17 @@ impl From<Requirement> for NodeRequirement {
     }
 }
 
+/// A property's name, its JSON, and whether it is a capacity.
+type Written<'a> = (Name<'a>, &'a str, bool);
+
 /// Reads slices, and collects what they have in common.
 #[derive(Default)]
 pub(super) struct SliceReader<'a> {
     pub properties: Vec<Property>,
-    /// Each property by its name and its JSON. None for one that is not modelled.
-    positions: HashMap<(Name<'a>, &'a str), Option<u32>>,
+    /// None for a property that is not modelled.
+    positions: HashMap<Written<'a>, Option<u32>>,
+    /// The properties of the last device. The next has mostly the same, and comparing is quicker than hashing.
+    previous: Vec<(Written<'a>, Option<u32>)>,
     /// For each thing that is not modelled, the first place that has it and the number of places.
     unmodelled: BTreeMap<&'static str, (Finding, usize)>,
 }
@@ -182,11 +214,11 @@ impl<'a> SliceReader<'a> {
         for (_, field, effect) in fields.into_iter().filter(|(value, ..)| value.is_some()) {
             self.note(document, field, effect, || format!("spec.devices[{index}].{}", field.trim_matches('`')));
         }
-        let attributes = device.attributes.into_iter().flatten().map(|property| (property, false));
-        let capacities = device.capacity.into_iter().flatten().map(|property| (property, true));
-        let mut properties = Vec::with_capacity(attributes.size_hint().0.max(16));
-        for ((name, json), is_capacity) in attributes.chain(capacities) {
-            match self.position(&name, json.get(), is_capacity) {
+        let attributes = device.attributes.into_iter().flat_map(|entries| entries.0).map(|property| (property, false));
+        let capacities = device.capacity.into_iter().flat_map(|entries| entries.0).map(|property| (property, true));
+        let mut properties = Vec::with_capacity(USUAL_PROPERTIES);
+        for (place, ((name, json), is_capacity)) in attributes.chain(capacities).enumerate() {
+            match self.position(place, (name.clone(), json.get(), is_capacity)) {
                 Ok(Some(position)) => properties.push(position),
                 Ok(None) => self.note(document, "an attribute that is a list", "it is left out", || {
                     format!("spec.devices[{index}].attributes.{}", name.0)
@@ -206,14 +238,23 @@ impl<'a> SliceReader<'a> {
         })
     }
 
-    fn position(&mut self, name: &Name<'a>, json: &'a str, is_capacity: bool) -> serde_json::Result<Option<u32>> {
-        let key = (name.clone(), json);
-        let is_same_kind = |&position: &u32| {
-            matches!(self.properties[position as usize].value, PropertyValue::Capacity(_)) == is_capacity
-        };
-        if let Some(&position) = self.positions.get(&key).filter(|position| position.iter().all(is_same_kind)) {
-            return Ok(position);
+    /// `place` is the property's number within its device.
+    fn position(&mut self, place: usize, written: Written<'a>) -> serde_json::Result<Option<u32>> {
+        if let Some((_, position)) = self.previous.get(place).filter(|(previous, _)| *previous == written) {
+            return Ok(*position);
         }
+        let position = match self.positions.get(&written) {
+            Some(&position) => position,
+            None => self.add(written.clone())?,
+        };
+        match self.previous.get_mut(place) {
+            Some(previous) => *previous = (written, position),
+            None => self.previous.push((written, position)),
+        }
+        Ok(position)
+    }
+
+    fn add(&mut self, (name, json, is_capacity): Written<'a>) -> serde_json::Result<Option<u32>> {
         let value = match is_capacity {
             true => Some(serde_json::from_str::<Capacity>(json)?.into()),
             false => match serde_json::from_str::<Attribute>(json) {
@@ -224,7 +265,7 @@ impl<'a> SliceReader<'a> {
         };
         let position = value.is_some().then_some(self.properties.len() as u32);
         self.properties.extend(value.map(|value| Property { name: name.0.to_string(), value }));
-        self.positions.insert(key, position);
+        self.positions.insert((name, json, is_capacity), position);
         Ok(position)
     }
 
@@ -259,7 +300,7 @@ struct LoneDevice {
 }
 
 /// Reads a device that also names its `driver`, as an inventory of its own.
-pub fn lone_device<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Inventory, D::Error> {
+pub fn lone_device<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Inventory, D::Error> {
     let lone = LoneDevice::deserialize(deserializer)?;
     let properties = properties(lone.attributes.unwrap_or_default(), lone.capacity.unwrap_or_default());
     let device = allocation::Device {

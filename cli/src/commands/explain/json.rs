@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use berth_engine::allocation::{self, Choice, Detail, Node, Reason};
-use berth_engine::types::Severity;
+use berth_engine::types::{Finding, Severity};
 use berth_host_core::allocation::verdict_name;
 use serde::Serialize;
+use serde_json::{Value, json};
 
 use super::Judged;
 
@@ -18,7 +19,7 @@ pub struct Report<'a> {
 #[serde(untagged)]
 enum Entry<'a> {
     Claim(Claim<'a>),
-    Deployment(&'a serde_json::Value),
+    Deployment(&'a Value),
 }
 
 #[derive(Serialize)]
@@ -31,7 +32,7 @@ struct Claim<'a> {
     already_allocated: bool,
     fits: Vec<Fit<'a>>,
     misses: Vec<Miss<'a>>,
-    findings: Vec<Finding<'a>>,
+    findings: Vec<Value>,
 }
 
 #[derive(Serialize)]
@@ -52,16 +53,8 @@ struct Miss<'a> {
     reason: String,
 }
 
-#[derive(Serialize)]
-struct Finding<'a> {
-    code: &'a str,
-    severity: &'static str,
-    message: &'a str,
-    help: Option<&'a str>,
-}
-
 impl<'a> Report<'a> {
-    pub(super) fn new(judged: &[Judged<'a>], nodes: &'a [Node], deployments: &'a [serde_json::Value]) -> Self {
+    pub(super) fn new(judged: &[Judged<'a>], nodes: &'a [Node], deployments: &'a [Value]) -> Self {
         let names = |positions: &[u32]| positions.iter().map(|&node| nodes[node as usize].name.as_str()).collect();
         let chosen = |Choice { request, subrequest, count }: &'a Choice| {
             (request.as_str(), Chosen { subrequest: subrequest.as_deref(), count: *count })
@@ -79,21 +72,19 @@ impl<'a> Report<'a> {
             already_allocated: is_held,
             fits: explanation.fits.iter().map(fit).collect(),
             misses: explanation.misses.iter().map(miss).collect(),
-            findings: explanation.findings.iter().map(Finding::new).collect(),
+            findings: explanation.findings.iter().map(finding_json).collect(),
         });
         Self { claims: claims.map(Entry::Claim).chain(deployments.iter().map(Entry::Deployment)).collect() }
     }
 }
 
-impl<'a> Finding<'a> {
-    fn new(finding: &'a berth_engine::types::Finding) -> Self {
-        let severity = match finding.severity {
-            Severity::Error => "error",
-            Severity::Warning => "warning",
-            Severity::Note => "note",
-        };
-        Self { code: &finding.code, severity, message: &finding.message, help: finding.help.as_deref() }
-    }
+pub fn finding_json(Finding { code, severity, subject, path, message, help, .. }: &Finding) -> Value {
+    let severity = match severity {
+        Severity::Error => "error",
+        Severity::Warning => "warning",
+        Severity::Note => "note",
+    };
+    json!({ "code": code, "severity": severity, "subject": subject, "path": path, "message": message, "help": help })
 }
 
 fn one_line(reasons: &[Reason]) -> String {

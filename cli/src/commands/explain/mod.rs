@@ -14,6 +14,7 @@ use berth_host_core::input::{Document, Input};
 use berth_host_k8s::dra::{self, Published};
 use berth_host_k8s::modelplane;
 
+pub use self::json::finding_json;
 pub use self::text::{some_of, write_detail};
 use super::place;
 use crate::context::{Context, Outcome};
@@ -82,7 +83,7 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<Outcome> {
         show(&[], &[], &deployments, args.output, context)?;
         return Ok(deployments.outcome);
     }
-    let Published { inventory, warnings } = Published::read(&all)?;
+    let Published { inventory, warnings } = read_while_loading(&all, context)?;
 
     // A claim that cannot be read is bad input, and the others still get their answers.
     let mut question = Explain { inventory, claims: Vec::new() };
@@ -105,6 +106,16 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<Outcome> {
     show(&judged, &question.inventory.nodes, &deployments, args.output, context)?;
     let all_fit = judged.iter().all(|claim| claim.explanation.verdict == Verdict::Allocated);
     Ok(if unreadable.is_empty() { Outcome::yes_if(all_fit) } else { Outcome::BadInput }.max(deployments.outcome))
+}
+
+/// Parsing a large fleet and loading the policy each take a while, and neither needs the other.
+fn read_while_loading(input: &Input, context: &Context) -> anyhow::Result<Published> {
+    std::thread::scope(|scope| {
+        let reading = scope.spawn(|| Published::read(input));
+        let loaded = context.decider();
+        let published = reading.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        loaded.map(|_| published)
+    })
 }
 
 /// The named claims, or else those of the files, or else the cluster's.

@@ -171,12 +171,12 @@ impl<'a> Trial<'a> {
     fn shares(&self, site: &Site, option: &Candidate<'a>) -> Option<Line> {
         site.devices.iter().find_map(|&device| {
             let Standing::Free(amounts) = self.standing(option, device) else { return None };
-            let capacities = self.fleet.capacities(&self.fleet.devices[device]).into_iter().zip(amounts);
+            let device = Some(&self.fleet.devices[device]).filter(|_| !amounts.is_empty())?;
+            let capacities = self.fleet.capacities(device).into_iter().zip(amounts);
             let shares = capacities.map(|((capacity, left), &amount)| {
                 format!("{} of the {} of {} left", capacity.show(amount), capacity.show(left), capacity.name)
             });
-            let shares = Some(listed(shares, MOST_SHOWN)).filter(|shares| !shares.is_empty())?;
-            Some(format!("`{}` takes {shares}", option.alternative.name()).into())
+            Some(format!("`{}` takes {}", option.alternative.name(), listed(shares, MOST_SHOWN)).into())
         })
     }
 
