@@ -63,19 +63,21 @@ impl Decision for Evaluate {
             let devices = inventory.slices.iter().map(|slice| slice.devices.len()).sum();
             stray("device", evaluation.groups.iter().flat_map(|group| &group.devices), devices)
         };
-        let devices = self.0.iter().zip(answer).filter_map(check);
-        miscount("selectors", answer.len(), self.0.len()).into_iter().chain(devices).collect()
+        let devices = self.cases.iter().zip(answer).filter_map(check);
+        miscount("selectors", answer.len(), self.cases.len()).into_iter().chain(devices).collect()
     }
 
     fn changes(&self, before: &Vec<Evaluation>, after: &Vec<Evaluation>) -> Vec<Change> {
-        let changed = self.0.iter().zip(before.iter().zip(after)).filter(|(_, (before, after))| before != after);
+        let changed = self.cases.iter().zip(before.iter().zip(after)).filter(|(_, (before, after))| before != after);
         changed.map(|((expression, _), _)| harmless(format!("the selector `{expression}` has other results"))).collect()
     }
 }
 
 impl Decision for Discover {
     fn check(&self, answer: &Discovery) -> Vec<Finding> {
-        stray("node", answer.classes.iter().flat_map(|class| &class.nodes), self.0.nodes.len()).into_iter().collect()
+        stray("node", answer.classes.iter().flat_map(|class| &class.nodes), self.inventory.nodes.len())
+            .into_iter()
+            .collect()
     }
 
     fn changes(&self, before: &Discovery, after: &Discovery) -> Vec<Change> {

@@ -33,7 +33,7 @@ QUALIFIED = [
     "",
 ]
 LABELS = ["", "a", "A_b.c", "-a", "a/b", "a/b/c", "A/b", "/a", "a b", "a" * 63, "a" * 64]
-PARAMETERS: list[Any] = [{}, {"a": [1]}, [], "text", 1, None, *({"a": "x" * n} for n in (10232, 10233))]
+PARAMETERS: list[Any] = [{}, {"a": [1]}, [], "text", 1, None, *({"a": "x" * n} for n in (10231, 10233))]
 
 
 class Generator:

@@ -30,11 +30,11 @@ enum Format {
 
 pub fn run(args: Args, context: &Context) -> anyhow::Result<Outcome> {
     let Published { inventory, warnings } = Published::read(&args.objects.read(context)?.1)?;
-    let question = Discover(inventory);
+    let question = Discover { inventory };
     let discovery = context.decide(&question)?;
     context.report(warnings.into_iter().chain(discovery.findings));
     let manifests = discovery.classes.iter().map(|found| {
-        let nodes = found.nodes.iter().map(|&node| &question.0.nodes[node as usize].name);
+        let nodes = found.nodes.iter().map(|&node| &question.inventory.nodes[node as usize].name);
         Manifest::new(&found.class, format!("As published on {}", some_of(nodes)))
     });
     let manifests: Vec<_> = manifests.collect();

@@ -44,7 +44,8 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<Outcome> {
     if ids.is_empty() {
         bail!("there is no device to run the selector on; give the output of `kubectl get resourceslices -o yaml`");
     }
-    let evaluation = context.decide(&Evaluate(vec![(args.expression.unwrap_or_default(), inventory)]))?.remove(0);
+    let evaluation =
+        context.decide(&Evaluate { cases: vec![(args.expression.unwrap_or_default(), inventory)] })?.remove(0);
     context.report(warnings.into_iter().chain(evaluation.findings.iter().cloned()));
     match args.output {
         Format::Text => context.print(&render(&evaluation, &ids))?,
@@ -102,7 +103,7 @@ fn run_cases(path: &Path, context: &Context) -> anyhow::Result<Outcome> {
     let documents = Document::read_all(&Source::read(path)?)?;
     let cases = documents.iter().map(Document::parse::<Case>).collect::<Result<Vec<_>, _>>()?;
     let (ids, cases): (Vec<_>, _) = cases.into_iter().map(|case| (case.id, (case.expression.0, case.device))).unzip();
-    let question = Evaluate(cases);
+    let question = Evaluate { cases };
     let evaluations = match context.decider()?.decide(&question) {
         Err(refusal @ Failure::Refused(_)) => {
             return Err(locate_refusal(&question, &documents, context).unwrap_or(refusal.into()));
@@ -120,8 +121,10 @@ fn run_cases(path: &Path, context: &Context) -> anyhow::Result<Outcome> {
 /// A refusal does not say which case has the bad device, so each is put again by itself.
 fn locate_refusal(question: &Evaluate, documents: &[Document], context: &Context) -> Option<anyhow::Error> {
     let decider = context.decider().ok()?;
-    question.0.iter().zip(documents).find_map(|((_, device), document)| {
-        let Err(Failure::Refused(findings)) = decider.decide(&Evaluate(vec![(String::new(), device.clone())])) else {
+    question.cases.iter().zip(documents).find_map(|((_, device), document)| {
+        let Err(Failure::Refused(findings)) =
+            decider.decide(&Evaluate { cases: vec![(String::new(), device.clone())] })
+        else {
             return None;
         };
         let finding = findings.into_iter().next()?;

@@ -102,14 +102,16 @@ impl Question for Explain {
 
 /// Selectors, each with the inventory to run it on.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Evaluate(pub Vec<(String, Inventory)>);
+pub struct Evaluate {
+    pub cases: Vec<(String, Inventory)>,
+}
 
 impl Question for Evaluate {
     type Answer = Vec<Evaluation>;
     const NAME: &'static str = "evaluation";
 
     fn put_to(&self, policy: &Policy) -> Result<Self::Answer, Fault> {
-        let [(expression, inventory), rest @ ..] = &self.0[..] else { return Ok(Vec::new()) };
+        let [(expression, inventory), rest @ ..] = &self.cases[..] else { return Ok(Vec::new()) };
         let mut fleet = Fleet::load(policy, inventory)?;
         let mut evaluations = vec![fleet.evaluate(expression)?];
         for (expression, inventory) in rest {
@@ -122,16 +124,20 @@ impl Question for Evaluate {
 
 /// An inventory to describe as InferenceClasses.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Discover(pub Inventory);
+pub struct Discover {
+    pub inventory: Inventory,
+}
 
 impl Question for Discover {
     type Answer = Discovery;
     const NAME: &'static str = "discovery";
 
     fn put_to(&self, policy: &Policy) -> Result<Discovery, Fault> {
-        let limits = limits(&self.0);
+        let limits = limits(&self.inventory);
         let (mut sandbox, guest) = open!(policy, survey, limits);
-        sandbox.call(limits, |store| guest.call_discover(store, policy.settings(), &self.0))?.map_err(Fault::Refused)
+        sandbox
+            .call(limits, |store| guest.call_discover(store, policy.settings(), &self.inventory))?
+            .map_err(Fault::Refused)
     }
 }
 

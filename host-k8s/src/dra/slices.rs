@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 
 use berth_engine::allocation::{self, Inventory, NodeRequirement, NodeTerm, Reach};
-use berth_engine::dra::{Property, PropertyValue};
+use berth_engine::dra::Property;
 use berth_engine::types::Finding;
 use berth_host_core::input::{Document, Text};
 use berth_host_core::report::Problem;

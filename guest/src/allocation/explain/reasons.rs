@@ -98,6 +98,7 @@ impl<'a> Trial<'a> {
         let mut lines: Vec<_> = options.iter().filter_map(|option| self.shares(site, option)).collect();
         let mut summary = if !constraints.is_empty() {
             lines = constraints.iter().flat_map(|&constraint| self.values(site, &options, constraint)).collect();
+            lines.dedup();
             let rules = constraints
                 .iter()
                 .map(|&constraint| &self.claim.constraints[constraint])
@@ -192,7 +193,7 @@ impl<'a> Trial<'a> {
             let mut counts: Vec<_> = counts.into_iter().collect();
             counts.sort_by_key(|(value, count)| (value.is_none(), Reverse(*count)));
             let seen = counts.into_iter().map(|(value, count)| match value {
-                Some(value) => format!("{count} with {value}"),
+                Some(value) => format!("{count} with {} {value}", key.name),
                 None => format!("{count} with no {}", key.name),
             });
             let seen = Some(listed(seen, MOST_SHOWN)).filter(|seen| !seen.is_empty()).unwrap_or_else(|| "none".into());
