@@ -247,7 +247,9 @@ impl Audit<'_> {
         request: &Request,
         devices: &[usize],
     ) -> Option<Finding> {
-        if !request.selectors.iter().all(|selector| selector.matches(&entry.on_paper) == Ok(true)) {
+        let matches = |device: &cel::Device| request.selectors.iter().all(|it| it.matches(device) == Ok(true));
+        // Nearly always the first device settles it, which saves sorting the whole fleet.
+        if !matches(&entry.on_paper) || devices.first().is_some_and(|&first| matches(&self.fleet.view(first))) {
             return None;
         }
         let profiles = Profiles::new(self.fleet, std::slice::from_ref(&request.selectors), []).ok()?;

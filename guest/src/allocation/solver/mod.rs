@@ -128,9 +128,9 @@ impl Budget {
     /// Enough for any claim whose alternatives and constraints are not a puzzle in themselves.
     pub const CLAIM: Self = Self(3_000_000);
 
-    /// A budget with `steps` more.
+    /// A budget with `steps` more. Savings are capped, since a search's memory grows with its steps.
     pub fn plus(self, steps: u64) -> Self {
-        Self(self.0.saturating_add(steps))
+        Self(self.0.min(Self::CLAIM.0).saturating_add(steps))
     }
 
     fn spend(&mut self, steps: usize) -> Result<(), Exhausted> {

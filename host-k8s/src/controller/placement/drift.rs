@@ -69,13 +69,12 @@ impl Findings {
         let owned =
             |(kind, namespace, name): (&str, &str, &str)| (kind.to_owned(), namespace.to_owned(), name.to_owned());
         let classes: BTreeSet<_> =
-            report.checked.iter().map(|&pool| &declared.pools[pool as usize].class_name).collect();
+            report.pools.iter().map(|checked| &declared.pools[checked.pool as usize].class_name).collect();
+        let findings: Vec<_> = report.pools.iter().flat_map(|checked| checked.findings.clone()).collect();
         let agrees = Verdict::yes("AsDeclared", "the ResourceSlices of its pools have what it declares");
         let mut verdicts: BTreeMap<_, _> =
             classes.into_iter().map(|class| (owned(("InferenceClass", "", class)), agrees.clone())).collect();
-        verdicts.extend(
-            Errors::new(&report.findings).0.into_iter().map(|(it, text)| (owned(it), Verdict::no("Drift", text))),
-        );
+        verdicts.extend(Errors::new(&findings).0.into_iter().map(|(it, text)| (owned(it), Verdict::no("Drift", text))));
         Self(verdicts)
     }
 }
