@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use berth_engine::allocation::{Claim, HeldDevice, Holder};
+use berth_engine::dra;
 use berth_engine::types::Subject;
-use berth_engine::{Explain, dra};
 use berth_host_core::input::{Document, Input, Text};
 use berth_host_core::report::Problem;
 use serde::Deserialize;
@@ -12,7 +12,7 @@ use serde::de::IgnoredAny;
 use serde_json::{Map, Value, json};
 
 use super::requests::{DeviceClaim, entries};
-use super::{Published, Quantity, objects};
+use super::{Quantity, objects};
 
 #[derive(Deserialize)]
 struct Object<S> {
@@ -48,13 +48,6 @@ pub fn read_claim(document: &Document, holders: &[Holder]) -> Result<Claim, Prob
     let found = holders.binary_search_by_key(&sort_key(&subject), |holder| sort_key(&holder.subject));
     let holder = found.ok().filter(|&at| holders[at].subject == subject).map(|at| at as u32);
     Ok(Claim { subject, path: path.into(), devices: spec.devices.unwrap_or_default().into(), holder })
-}
-
-/// Every claim of the input, on the input's own inventory.
-pub fn question(input: &Input) -> Result<Explain, Problem> {
-    let inventory = Published::read(input)?.inventory;
-    let claims = claim_documents(input)?.into_iter().map(|document| read_claim(document, &inventory.holders));
-    Ok(Explain { claims: claims.collect::<Result<_, _>>()?, inventory })
 }
 
 /// The order of an inventory's holders.

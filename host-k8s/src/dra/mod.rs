@@ -11,7 +11,7 @@ use berth_engine::types::Finding;
 use berth_host_core::input::{Document, Input};
 use berth_host_core::report::Problem;
 
-pub use self::claims::{claim_documents, claim_json, question, read_claim};
+pub use self::claims::{claim_documents, claim_json, read_claim};
 pub use self::inventory::{POOL_LABEL, Published};
 pub use self::live::list_cluster;
 pub use self::properties::{Attribute, Capacity, Quantity, Taint, properties, properties_json};
