@@ -1,5 +1,6 @@
 //! `berth features`: the updates that give Slurm's nodes the features of their inventory.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::{Context as _, ensure};
@@ -7,7 +8,7 @@ use berth_engine::features::{FeaturesInput, LaidOutBlock};
 use berth_engine::types::{Finding, Severity};
 use berth_host_core::features::{DEFAULT_PREFIX, declared, is_safe_feature, question};
 use berth_host_core::input::Input;
-use berth_host_core::topology::{Columns, LedgerFile, Sheets, laid_out};
+use berth_host_core::topology::{Columns, Inventory, LedgerFile, laid_out, some_nodes};
 use berth_host_k8s::inventory::SourceLabels;
 use berth_host_k8s::slinky::FEATURES_ANNOTATION;
 use berth_host_slurm::commands::shell_command;
@@ -56,7 +57,9 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<Outcome> {
         layout = laid_out(&stored.ledger);
     }
     let input = context.read(&args.files)?;
-    let (question, sheets) = read(input, &args.prefix.feature_prefix, layout)?;
+    let (inventory, sheets) = SourceLabels::default().read_any(input, Columns::Features)?;
+    let question = ask_about(&inventory, input, &args.prefix.feature_prefix, layout)?;
+    context.report(absent_hosts(&inventory));
     let plan = context.decide(&question)?;
     match args.output {
         Format::Json => context.print_json(&plan)?,
@@ -76,12 +79,25 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<Outcome> {
 
 /// The question that `input` puts.
 pub fn read_question(input: &Input, prefix: &str) -> anyhow::Result<FeaturesInput> {
-    Ok(read(input, prefix, Vec::new())?.0)
+    ask_about(&SourceLabels::default().read_any(input, Columns::Features)?.0, input, prefix, Vec::new())
 }
 
-fn read(input: &Input, prefix: &str, layout: Vec<LaidOutBlock>) -> anyhow::Result<(FeaturesInput, Sheets)> {
-    let (inventory, sheets) = SourceLabels::default().read_any(input, Columns::Features)?;
+fn ask_about(
+    inventory: &Inventory,
+    input: &Input,
+    prefix: &str,
+    layout: Vec<LaidOutBlock>,
+) -> anyhow::Result<FeaturesInput> {
     ensure!(!inventory.entries.is_empty(), "the inventory has no node; give a CSV, or `kubectl get nodes -o yaml`");
     let slurm = listing::read(input)?;
-    Ok((question(prefix, declared(&inventory), |name| slurm.get(name).map(Node::features), layout), sheets))
+    Ok(question(prefix, declared(inventory), |name| slurm.get(name).map(Node::features), layout))
+}
+
+fn absent_hosts(inventory: &Inventory) -> Option<Finding> {
+    let given: BTreeSet<_> = inventory.entries.iter().flat_map(|entry| &entry.names).collect();
+    let absent = Vec::from_iter(inventory.slurm_names.as_ref()?.keys().filter(|host| !given.contains(host)));
+    let hosts = some_nodes(absent.iter().map(|host| host.as_str()));
+    (!absent.is_empty()).then(|| {
+        Finding::warning("missing-node", format!("no Node is given for the pods on {hosts}, so they are left alone"))
+    })
 }

@@ -95,3 +95,13 @@ fn a_plan_that_leaves_the_prefix_is_a_policy_fault() {
     let ran = berth(&[&["features", "examples/features"], &policy[..]].concat()).exits(3).reports("outside the prefix");
     assert_eq!(ran.stdout, "");
 }
+
+#[test]
+fn a_pod_whose_node_is_not_given_is_reported() {
+    let scratch = Scratch::new();
+    let nodes = scratch.write("nodes.json", node("ip-10-0-1-17.ec2.internal", "a"));
+    berth(&["features", &nodes, "examples/features/pods.yaml", "examples/features/scontrol-show-nodes.txt"])
+        .exits(0)
+        .prints("NodeName=h100-0")
+        .reports("no Node is given for the pods on `ip-10-0-1-42.ec2.internal,");
+}

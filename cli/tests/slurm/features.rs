@@ -1,11 +1,16 @@
 //! Features from an inventory file.
 
-use crate::site::{Site, passes, wait_for_features};
+use crate::site::{FULL, Site, passes, wait_for_features};
 use crate::support::process::Daemon;
+use crate::support::rollout::STANDARD;
 use crate::support::slurm::{SlurmLab, Transport};
-use crate::support::{run, wait_until};
+use crate::support::{berth, policies, run, wait_until};
 
-over_both_transports!(only_the_prefix_changes_and_equal_updates_go_together, a_rival_writer_is_reported_and_not_fought);
+over_both_transports!(
+    a_swap_changes_the_features_and_a_rollback_undoes_it,
+    only_the_prefix_changes_and_equal_updates_go_together,
+    a_rival_writer_is_reported_and_not_fought
+);
 
 fn site(transport: Transport, csv: &str) -> Site {
     let site = Site::on(SlurmLab::up_with(&["--nodes", "n[1-8]", "--no-slurmd"]), transport, "");
@@ -56,6 +61,22 @@ fn a_rival_writer_is_reported_and_not_fought(transport: Transport) {
     drop(daemon);
     run(site.features_command().args(["--once", "--feature-prefix", "site/"]), "").exits(0);
     assert_eq!(site.lab.features("n2")[0], "k8s/b,site/b");
+}
+
+fn a_swap_changes_the_features_and_a_rollback_undoes_it(transport: Transport) {
+    let variant = std::fs::read(policies::built("policies/site")).unwrap();
+    let site = Site::new(transport, FULL);
+    let state = site.scratch.path("state");
+    let mut daemon = site.daemon(&["--policy", &site.scratch.write("policy.wasm", STANDARD), "--state-dir", &state]);
+    assert_eq!(site.lab.features("n1")[0], "k8s/a");
+
+    site.scratch.write("policy.wasm", variant);
+    let seated = "k8s/a,k8s/block=domain_d1_b01,k8s/domain=d1";
+    wait_for_features(&site.lab, "n1", seated, seated);
+    berth(&["policy", "rollback", "--state-dir", &state]).exits(0);
+    wait_for_features(&site.lab, "n1", "k8s/a", "k8s/a");
+    assert!(daemon.is_running());
+    assert_eq!(site.lab.reconfigures(), 1);
 }
 
 /// A node that vanishes between the read and the write stops a batch part of the way, and the nodes before it then show

@@ -98,6 +98,10 @@ fn a_foreign_file_waits_for_adoption_and_keeps_a_block_that_a_node_names(transpo
     site.lab.scontrol(&["update", "NodeName=pinned", "Topology=default:domain_d1_b02"]);
     site.once(&[]).exits(0);
     assert_eq!(blocks(), ours);
+
+    let yaml = site.lab.path("conf/topology.yaml");
+    site.once(&["--topology-file", &yaml]).exits(1).reports("--topology-name default");
+    site.once(&["--topology-file", &yaml, "--topology-name", "default"]).exits(0);
 }
 
 #[test]

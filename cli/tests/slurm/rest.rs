@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader};
 use std::net::TcpListener;
 use std::process::{Command, Stdio};
 
-use crate::site::{FULL, Site, wait_for_features};
+use crate::site::{FULL, Site, passes, wait_for_features};
 use crate::support::process::Daemon;
 use crate::support::slurm::{SlurmLab, Transport};
 use crate::support::{Ran, Scratch, command, root, run};
@@ -19,7 +19,7 @@ fn an_expired_token_is_reported_never_logged_and_replaced_without_a_restart() {
     daemon.wait_for_log("refused the token");
     let before = site.lines();
     site.list(&format!("{FULL}x[1-2],d0,r1,1,\n"));
-    crate::site::passes(&daemon, 2);
+    passes(&daemon, 2);
     assert_eq!((site.lines(), daemon.metric("berth_slurm_up")), (before, 0.0));
     assert!(daemon.get("/readyz").contains("503"));
 

@@ -10,12 +10,13 @@ use berth_engine::types::Finding;
 use berth_host_core::features::declared;
 use berth_host_core::policy::Decider;
 use berth_host_core::topology::{
-    Dialect, Hold, HoldKind, Inventory, LedgerFile, Output, Pass, Stop, Stored, Topology, laid_out, slots,
+    Dialect, Hold, HoldKind, Inventory, LedgerFile, Output, Pass, Plan, Stop, Stored, Topology, laid_out, slots,
 };
 use berth_host_k8s::block_topology;
 
 use super::file::TopologyFile;
 use super::report::Report;
+use crate::loaded::CONF_TOPOLOGY;
 
 /// What Slurm should hold.
 #[derive(Default)]
@@ -34,6 +35,14 @@ pub(super) struct Blocks {
 }
 
 impl Blocks {
+    /// What Slurm calls this topology.
+    pub fn slurm_name(&self) -> &str {
+        match &self.dialect {
+            Dialect::Conf => CONF_TOPOLOGY,
+            Dialect::Yaml(name) => name,
+        }
+    }
+
     fn of(ledger: &Ledger, file: &Output) -> Self {
         Self { topology: Topology::of(ledger), dialect: file.dialect.clone(), published: None }
     }
@@ -79,10 +88,12 @@ pub(super) struct Planner {
     decided: Option<Decided>,
 }
 
+/// The question, the ledger, and the text of the topology file.
+type Asked = (LayoutInput, Option<Stored>, String);
+
 /// The last layout decision. Most passes would only repeat it.
 struct Decided {
-    /// The question, the ledger, and the text of the topology file.
-    input: (LayoutInput, Option<Stored>, String),
+    input: Asked,
     expires: Option<Instant>,
     is_held: bool,
     findings: Vec<Finding>,
@@ -139,42 +150,54 @@ impl Planner {
             question.aliases.get_or_insert_default();
         }
         let output = self.file.as_ref().context("a layout needs a topology file")?.read()?;
-        let mut input = (question, stored, output.current.text.clone());
+        let input = (question, stored, output.current.text.clone());
         let is_current = |last: &Decided| last.input == input && last.expires.is_none_or(|end| Instant::now() < end);
         let decided = match self.decided.take().filter(is_current) {
             Some(decided) => decided,
-            None => {
-                let pass = Pass {
-                    decider: &self.decider,
-                    topic: "Slurm topology",
-                    question: input.0.clone(),
-                    stored: input.1.as_ref(),
-                    output: Some(&output),
-                    grace,
-                    allows: &|hold| self.consent.allows(hold),
-                };
-                match pass.plan().await {
-                    Ok(plan) => {
-                        if let Some((lock, next)) = lock.zip(plan.save) {
-                            lock.save(&next)?;
-                            input.1 = Some(next);
-                        }
-                        self.aim_at(&plan.layout.ledger, Blocks::of(&plan.layout.ledger, &output));
-                        let left_out = plan.layout.left_out.iter().flat_map(|left| left.nodes.split_ascii_whitespace());
-                        let (nodes_left_out, expires) =
-                            (left_out.count(), plan.recheck.and_then(|wait| Instant::now().checked_add(wait)));
-                        Decided { input, expires, is_held: false, findings: plan.layout.findings, nodes_left_out }
-                    }
-                    Err(Stop::Held(hold)) => {
-                        Decided { input, expires: None, is_held: true, findings: held(hold), nodes_left_out: 0 }
-                    }
-                    Err(stop) => return Err(self.stopped(stop)),
-                }
-            }
+            None => self.decide(input, &output, grace, lock).await?,
         };
         report.findings.extend_from_slice(&decided.findings);
         report.nodes_left_out = decided.nodes_left_out;
         Ok(!self.decided.insert(decided).is_held)
+    }
+
+    /// Asks the policy through the guards, and saves the ledger before anything is aimed at.
+    async fn decide(
+        &mut self,
+        mut input: Asked,
+        output: &Output,
+        grace: Duration,
+        lock: Option<LedgerFile>,
+    ) -> Result<Decided> {
+        let (question, stored, _) = &mut input;
+        let pass = Pass {
+            decider: &self.decider,
+            topic: "Slurm topology",
+            question: question.clone(),
+            stored: stored.as_ref(),
+            output: Some(output),
+            grace,
+            allows: &|hold| self.consent.allows(hold),
+        };
+        let Plan { layout, save, recheck, .. } = match pass.plan().await {
+            Ok(plan) => plan,
+            Err(Stop::Held(hold)) => {
+                return Ok(Decided { input, expires: None, is_held: true, findings: held(hold), nodes_left_out: 0 });
+            }
+            Err(stop) => return Err(self.stopped(stop)),
+        };
+        if let Some((lock, next)) = lock.zip(save) {
+            lock.save(&next)?;
+            *stored = Some(next);
+        }
+        self.aim_at(&layout.ledger, Blocks::of(&layout.ledger, output));
+        Ok(Decided {
+            input,
+            expires: recheck.and_then(|wait| Instant::now().checked_add(wait)),
+            is_held: false,
+            nodes_left_out: layout.left_out.iter().flat_map(|left| left.nodes.split_ascii_whitespace()).count(),
+            findings: layout.findings,
+        })
     }
 
     async fn follow(&mut self, client: &kube::Client, name: &str, report: &mut Report) -> Result<bool> {

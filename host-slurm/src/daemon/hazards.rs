@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use berth_engine::types::Finding;
-use berth_host_core::topology::{Line, Topology, is_label_value, some_nodes};
+use berth_host_core::topology::{Dialect, Line, Output, Topology, is_label_value, some_nodes};
 
 use crate::client::Release;
 use crate::nodes::Node;
@@ -31,6 +31,25 @@ pub(super) fn too_old(
         None => return None,
     };
     Some(Finding::error("slurm-too-old", message).with_help(format!("upgrade to Slurm {TOLERANT_RELEASE} or later")))
+}
+
+/// An override that names a topology which the file will not have, as after a move from `topology.conf` to YAML.
+pub(super) fn orphaned_override(name: &str, file: &Output, nodes: &BTreeMap<String, Node>) -> Option<Finding> {
+    let mut named = BTreeMap::new();
+    for node in nodes.values().filter(|node| node.is_dynamic()) {
+        named.extend(node.overrides.iter().filter_map(|entry| Some((entry.split_once(':')?.0, &node.name))));
+    }
+    let is_in_file = |other: &str| {
+        file.dialect != Dialect::Conf
+            && Dialect::Yaml(other.into()).parse(&file.current).is_ok_and(|found| found.is_some())
+    };
+    let (other, node) = named.into_iter().find(|(other, _)| *other != name && !is_in_file(other))?;
+    let message =
+        format!("the `Topology=` of `{node}` names the topology `{other}`, which `{}` lacks", file.current.name);
+    Some(
+        Finding::error("topology-in-use", message)
+            .with_help(format!("clear it, or run with `--topology-name {other}`")),
+    )
 }
 
 /// The blocks of the topology `name` that `wanted` lacks and that some nodes' overrides name, with those nodes.

@@ -16,7 +16,7 @@ use super::late::{self, Wave};
 use super::report::{Loading, Report};
 use super::state::Store;
 use crate::client::Controller;
-use crate::loaded::{CONF_TOPOLOGY, Likeness, Loaded};
+use crate::loaded::{Likeness, Loaded};
 
 /// Each reconfigure stops slurmctld for a moment, so failed ones are retried this much more slowly than reads.
 const BACKOFF_STRETCH: u32 = 10;
@@ -136,13 +136,11 @@ impl TopologySync {
     async fn measure(&self, blocks: &Blocks, cluster: &mut Cluster, store: &Store) -> Result<Gap> {
         let controller = cluster.controller().await?;
         let output = self.file.as_ref().map(TopologyFile::read).transpose()?;
-        let name = match &blocks.dialect {
-            Dialect::Conf => CONF_TOPOLOGY.to_owned(),
-            Dialect::Yaml(name) => name.clone(),
-        };
+        let name = blocks.slurm_name().to_owned();
         let mut wanted = blocks.topology.clone();
         let mut findings = self.keep_pinned(&mut wanted, &name, cluster);
         findings.extend(hazards::too_old(controller.release, &wanted, blocks.dialect != Dialect::Conf, &cluster.nodes));
+        findings.extend(output.as_ref().and_then(|output| hazards::orphaned_override(&name, output, &cluster.nodes)));
         findings.extend(self.file.as_ref().and_then(TopologyFile::shadow));
         let text = output.as_ref().map(|output| output.text_for(&wanted)).transpose()?.flatten();
 
