@@ -10,8 +10,8 @@ use serde::de::IgnoredAny;
 
 use crate::nodes::{self, Node, NodeList};
 
-/// Every node that the files list as `scontrol show nodes` does, by name.
-pub fn read(input: &Input) -> Result<BTreeMap<String, Node>, Problem> {
+/// Every node that the files list as `scontrol show nodes` does, by name. None if no file is such a list.
+pub fn read(input: &Input) -> Result<Option<BTreeMap<String, Node>>, Problem> {
     let mut listings = Vec::new();
     for source in input.texts.iter().filter(|source| is_node_listing(&source.text)) {
         listings.push(nodes::parse_text(&source.text).map_err(|error| {
@@ -23,8 +23,7 @@ pub fn read(input: &Input) -> Result<BTreeMap<String, Node>, Problem> {
         listings.push(document.parse::<NodeList>()?.nodes);
     }
     if listings.is_empty() {
-        let finding = Finding::error("no-slurm-nodes", "no file lists Slurm's nodes");
-        return Err(finding.with_help("add the output of `scontrol show nodes`; `-` reads it from a pipe").into());
+        return Ok(None);
     }
     let mut by_name = BTreeMap::new();
     for node in listings.into_iter().flatten() {
@@ -35,7 +34,7 @@ pub fn read(input: &Input) -> Result<BTreeMap<String, Node>, Problem> {
             return Err(Finding::error("duplicate-object", message).with_help("leave out the older listing").into());
         }
     }
-    Ok(by_name)
+    Ok(Some(by_name))
 }
 
 fn is_json_listing(document: &Document) -> bool {

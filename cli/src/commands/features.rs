@@ -1,14 +1,14 @@
 //! `berth features`: the updates that give Slurm's nodes the features of their inventory.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use anyhow::{Context as _, ensure};
-use berth_engine::features::{FeaturesInput, LaidOutBlock};
+use berth_engine::features::FeaturesInput;
 use berth_engine::types::{Finding, Severity};
 use berth_host_core::features::{DEFAULT_PREFIX, declared, is_safe_feature, question};
 use berth_host_core::input::Input;
-use berth_host_core::topology::{Columns, Inventory, LedgerFile, laid_out, some_nodes};
+use berth_host_core::topology::{Columns, Inventory, LedgerFile, Stored, laid_out, some_nodes};
 use berth_host_k8s::inventory::SourceLabels;
 use berth_host_k8s::slinky::FEATURES_ANNOTATION;
 use berth_host_slurm::commands::shell_command;
@@ -51,14 +51,17 @@ enum Format {
 }
 
 pub fn run(args: Args, context: &Context) -> anyhow::Result<Outcome> {
-    let mut layout = Vec::new();
-    if let Some(path) = &args.ledger {
-        let stored = LedgerFile::read(path)?.with_context(|| format!("there is no ledger `{}`", path.display()))?;
-        layout = laid_out(&stored.ledger);
-    }
+    let read_ledger =
+        |path: &PathBuf| LedgerFile::read(path)?.with_context(|| format!("there is no ledger `{}`", path.display()));
+    let stored = args.ledger.as_ref().map(read_ledger).transpose()?;
     let input = context.read(&args.files)?;
+    let Some(slurm) = listing::read(input)? else {
+        let finding = Finding::error("no-slurm-nodes", "no file lists Slurm's nodes");
+        context.report([finding.with_help("add the output of `scontrol show nodes`; `-` reads it from a pipe")]);
+        return Ok(Outcome::BadInput);
+    };
     let (inventory, sheets) = SourceLabels::default().read_any(input, Columns::Features)?;
-    let question = ask_about(&inventory, input, &args.prefix.feature_prefix, layout)?;
+    let question = ask_about(&inventory, &slurm, &args.prefix.feature_prefix, stored.as_ref())?;
     context.report(absent_hosts(&inventory));
     let plan = context.decide(&question)?;
     match args.output {
@@ -77,19 +80,21 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<Outcome> {
     Ok(Outcome::yes_if(complete))
 }
 
-/// The question that `input` puts.
-pub fn read_question(input: &Input, prefix: &str) -> anyhow::Result<FeaturesInput> {
-    ask_about(&SourceLabels::default().read_any(input, Columns::Features)?.0, input, prefix, Vec::new())
+/// The question that `input` puts. None if it does not list Slurm's nodes.
+pub fn read_question(input: &Input, prefix: &str, stored: Option<&Stored>) -> anyhow::Result<Option<FeaturesInput>> {
+    let Some(slurm) = listing::read(input)? else { return Ok(None) };
+    let (inventory, _) = SourceLabels::default().read_any(input, Columns::Features)?;
+    ask_about(&inventory, &slurm, prefix, stored).map(Some)
 }
 
 fn ask_about(
     inventory: &Inventory,
-    input: &Input,
+    slurm: &BTreeMap<String, Node>,
     prefix: &str,
-    layout: Vec<LaidOutBlock>,
+    stored: Option<&Stored>,
 ) -> anyhow::Result<FeaturesInput> {
     ensure!(!inventory.entries.is_empty(), "the inventory has no node; give a CSV, or `kubectl get nodes -o yaml`");
-    let slurm = listing::read(input)?;
+    let layout = stored.map(|stored| laid_out(&stored.ledger)).unwrap_or_default();
     Ok(question(prefix, declared(inventory), |name| slurm.get(name).map(Node::features), layout))
 }
 

@@ -9,7 +9,7 @@ use berth_engine::types::Severity;
 use berth_engine::{Explain, Policy};
 use berth_host_core::input::Input;
 use berth_host_core::policy::{Case, Change, Failure, Impact, Source, journal};
-use berth_host_core::report::{Problem, one_line, printable};
+use berth_host_core::report::{one_line, printable};
 use berth_host_core::topology::LedgerFile;
 use berth_host_k8s::dra::{self, Published};
 use berth_host_k8s::modelplane;
@@ -125,14 +125,14 @@ fn cases(args: &Args, input: &Input) -> anyhow::Result<Vec<Box<dyn Case>>> {
         let claims = claims.into_iter().map(|claim| dra::read_claim(claim, &inventory.holders));
         cases.push(Box::new(Explain { claims: claims.collect::<Result<_, _>>()?, inventory }));
     }
+    let stored = args.layout.ledger.as_deref().map(LedgerFile::read).transpose()?.flatten();
+    let features = features::read_question(input, &args.prefix.feature_prefix, stored.as_ref())?;
     if args.layout.ledger.is_some() || args.layout.shape().nodes_per_block.is_some() {
-        let stored = args.layout.ledger.as_deref().map(LedgerFile::read).transpose()?.flatten();
         let history = stored.map_or(History::Fresh, |stored| History::Ledger(stored.ledger));
         cases.push(Box::new(LayoutInput { history, ..Reading::new(input, &args.layout)?.question }));
     }
-    match features::read_question(input, &args.prefix.feature_prefix) {
-        Err(error) if error.downcast_ref::<Problem>().is_some_and(|it| it.finding.code == "no-slurm-nodes") => {}
-        question => cases.push(Box::new(question?)),
+    if let Some(question) = features {
+        cases.push(Box::new(question));
     }
     Ok(cases)
 }
