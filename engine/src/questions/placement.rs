@@ -1,12 +1,14 @@
 //! The placement call.
 
-use crate::placement::{self, Deployment, PlacementInput, Plan};
+use crate::placement::{self, Deployment, Member, PlacementInput, Plan};
 use crate::policy::open;
 use crate::sandbox::Limits;
 use crate::{Fault, Policy, Question};
 
-/// Covers the standard policy's own budgets for one node selector, and the dearest parses of its expressions.
-const PER_MEMBER: Limits = Limits { fuel: 60_000_000_000, memory: 4 << 20 };
+/// Covers the standard policy's own budgets for one node selector. Two more are allowed, for the dearest ones.
+const PER_MEMBER: Limits = Limits { fuel: 3_000_000_000, memory: 1 << 20 };
+/// Covers the dearest parse of a selector.
+const PER_BYTE: Limits = Limits { fuel: 100_000, memory: 256 };
 /// For each node, claim and pod, and for each member with each pool and with each device of a class.
 const PER_ITEM: Limits = Limits { fuel: 5_000_000, memory: 4 << 10 };
 /// For trying one pod on one pool.
@@ -15,12 +17,21 @@ const PER_TRIAL: Limits = Limits { fuel: 1_000_000, memory: 0 };
 const MOST_PODS: u64 = 100_000;
 
 fn limits(PlacementInput { classes, clusters, pools, deployments }: &PlacementInput) -> Limits {
-    let members: usize = deployments.iter().flat_map(|it| &it.engines).map(|engine| engine.members.len()).sum();
+    let members = deployments.iter().flat_map(|it| &it.engines).flat_map(|engine| &engine.members);
+    let (bytes, members) = (members.clone().map(selector_bytes).sum(), members.count());
     let hardware = clusters.len() + pools.len() + classes.iter().map(|class| 1 + class.devices.len()).sum::<usize>();
     let nodes: usize = pools.iter().flat_map(|pool| &pool.nodes).flatten().map(|node| 1 + node.held.len()).sum();
     let pods: usize = deployments.iter().map(|deployment| pods(deployment) + deployment.earlier.len()).sum();
     let items = hardware.saturating_mul(1 + members).saturating_add(nodes + pods);
-    Limits::BASE.plus(members, PER_MEMBER).plus(items, PER_ITEM).plus(pods.saturating_mul(pools.len()), PER_TRIAL)
+    let matching = Limits::BASE.plus(members + 2, PER_MEMBER).plus(bytes, PER_BYTE);
+    matching.plus(items, PER_ITEM).plus(pods.saturating_mul(pools.len()), PER_TRIAL)
+}
+
+fn selector_bytes(member: &Member) -> usize {
+    let requests = member.node_selector.iter().flat_map(|claim| &claim.requests);
+    let demands = requests.flat_map(|it| it.exactly.iter().chain(it.first_available.iter().map(|it| &it.demand)));
+    let expressions = demands.flat_map(|demand| &demand.selectors).flat_map(|selector| &selector.cel);
+    expressions.chain(&member.flat_selector).map(String::len).sum()
 }
 
 fn pods(deployment: &Deployment) -> usize {

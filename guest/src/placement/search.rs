@@ -9,8 +9,8 @@ use super::catalog::Catalog;
 use super::job::Job;
 use crate::Policy;
 
-/// How often one deployment may take back an engine's pool because a later engine then had none.
-const MAX_RETREATS: u32 = 2_000;
+/// How many pods one deployment may try out in vain, on choices for an engine that left a later engine no pool.
+const MAX_WASTED_PODS: u64 = 200_000;
 
 /// Fields are compared in order, and the least offer is the best.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -26,12 +26,13 @@ pub(super) struct Search<'a, 'j, P> {
     catalog: &'a Catalog<'a>,
     capacity: &'j mut Capacity,
     job: &'j mut Job<'a>,
-    retreats: u32,
+    tried_pods: u64,
+    wasted_pods: u64,
 }
 
 impl<'a, 'j, P: Policy> Search<'a, 'j, P> {
     pub fn new(policy: &'a P, catalog: &'a Catalog<'a>, capacity: &'j mut Capacity, job: &'j mut Job<'a>) -> Self {
-        Self { policy, catalog, capacity, job, retreats: 0 }
+        Self { policy, catalog, capacity, job, tried_pods: 0, wasted_pods: 0 }
     }
 
     /// Places the missing replicas, as far as there is room.
@@ -78,7 +79,7 @@ impl<'a, 'j, P: Policy> Search<'a, 'j, P> {
             return true;
         }
         for (rank, pool) in self.choices(offer.cluster, engine, former.get(engine).copied().flatten()) {
-            let start = self.capacity.mark();
+            let (start, tried_before) = (self.capacity.mark(), self.tried_pods);
             self.seat(engine, pool);
             offer.ranks.push(rank);
             offer.pools.push(pool);
@@ -89,8 +90,8 @@ impl<'a, 'j, P: Policy> Search<'a, 'j, P> {
             }
             offer.ranks.pop();
             offer.pools.pop();
-            self.retreats += 1;
-            if self.retreats > MAX_RETREATS {
+            self.wasted_pods += self.tried_pods - tried_before;
+            if self.wasted_pods > MAX_WASTED_PODS {
                 self.job.ran_out_of_budget = true;
                 break;
             }
@@ -132,6 +133,7 @@ impl<'a, 'j, P: Policy> Search<'a, 'j, P> {
     fn seat(&mut self, engine: usize, pool: usize) -> Option<Footprint> {
         let (start, gang) = (self.capacity.mark(), self.job.gang(engine, pool).ok()?);
         let copies = self.job.workload.spec.engines[engine].copies;
+        self.tried_pods += u64::from(copies) * gang.iter().map(|pods| u64::from(pods.count)).sum::<u64>();
         self.capacity.seat_engine(pool, &gang, copies).then(|| self.capacity.footprint(start, &gang))
     }
 }

@@ -13,8 +13,8 @@ use crate::allocation::solver::{Budget, Outcome, Problem};
 use crate::dra::{Demand, DeviceClaim};
 use crate::types::Finding;
 
-/// In units of Kubernetes' runtime cost: a few of the dearest legal runs, and plenty for each ordinary one.
-const FIRST_COST_ALLOWANCE: u64 = 5_000_000;
+/// In units of Kubernetes' runtime cost: two of the dearest legal runs, and plenty for each ordinary one.
+const FIRST_COST_ALLOWANCE: u64 = 2_000_000;
 const COST_PER_RUN: u64 = 2_000;
 const STEPS_PER_SOLVE: u64 = 20_000;
 

@@ -54,6 +54,16 @@ fn an_engine_leaves_its_best_pool_to_one_that_has_no_other() {
 }
 
 #[test]
+fn a_search_that_runs_out_of_steps_says_so() {
+    let (node, names): (&[_], Vec<_>) = (&[gpus(64, L4)], (0..11).map(|pool| format!("p{pool}")).collect());
+    let mut wants = wanting("pigeons", 1, 1);
+    let most_of_a_node = Engine { copies: 40, ..wants.engines[0].clone() };
+    wants.engines = (0..12).map(|at| Engine { name: format!("e{at}"), ..most_of_a_node.clone() }).collect();
+    let answer = fleet(&Vec::from_iter(names.iter().map(|name| (name.as_str(), 1, node)))).answer(&[wants]);
+    assert_eq!(answer.miss(0, "p0").code, "out-of-budget");
+}
+
+#[test]
 fn the_deployment_with_the_least_choice_goes_first() {
     let fleet = fleet(&[("h100", 1, &[gpus(8, H100)]), ("l4", 1, &[gpus(8, L4)])]);
     let answer = fleet.answer(&[wanting("any", 1, 8), deployment("big", 1, &[request("gpu", 8, &at_least("70Gi"))])]);

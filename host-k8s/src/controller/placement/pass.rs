@@ -165,10 +165,16 @@ impl<'a> Pass<'a> {
         drift: Option<&Findings>,
     ) -> anyhow::Result<()> {
         let applied = changes.apply(self.controller, self.caches).await;
-        let writes = match &applied {
-            Ok(()) if changes.affect_pods() => Writes::Made,
-            Ok(()) => Writes::Unneeded,
-            Err(error) => Writes::Failed(refusal(error)),
+        let (writes, applied) = match applied {
+            Ok(()) if changes.affect_pods() => (Writes::Made, Ok(())),
+            Ok(()) => (Writes::Unneeded, Ok(())),
+            // Sending an invalid object again soon would not help, so the pass does not fail for it.
+            Err(error) => match error.downcast_ref() {
+                Some(kube::Error::Api(status)) if matches!(status.code, 400 | 422) => {
+                    (Writes::Failed(format!("{error}: {}", status.message)), Ok(()))
+                }
+                _ => (Writes::Failed(format!("{error}: {}", error.root_cause())), Err(error)),
+            },
         };
         let status = report.status(&stored, writes, drift);
         applied.and(self.publish(&DEPLOYMENT, &self.caches.deployments, report.object, &stored, &status).await)
@@ -198,14 +204,6 @@ impl<'a> Pass<'a> {
             after.conditions().iter().filter(|it| !NO_EVENT.contains(&it.reason.as_str())).cloned().collect();
         self.controller.announce(&object.reference, before.conditions(), &news).await;
         Ok(())
-    }
-}
-
-/// The API server's own words, where it gave any.
-fn refusal(error: &anyhow::Error) -> String {
-    match error.downcast_ref() {
-        Some(kube::Error::Api(status)) => format!("{error}: {}", status.message),
-        _ => format!("{error:#}"),
     }
 }
 
