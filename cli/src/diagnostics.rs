@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::ops::Range;
 
-use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
 use berth_engine::types::{Excerpt, Finding, Severity};
 use berth_host_core::report::{Place, Problem, is_unprintable, printable, subject_name};
 
@@ -40,18 +40,19 @@ fn group(problem: &Problem) -> Group<'_> {
     };
     let title = level.primary_title(printable(message));
     let mut group = Group::with_title(if code.is_empty() { title } else { title.id(printable(code)) });
+    let mut about = vec![subject_name(subject), path.clone()];
     match (&problem.place, excerpt) {
         (Some(place), None) => group = group.element(in_file(place)),
         (Some(place), Some(excerpt)) if let Some(exact) = marked_in_file(place, excerpt) => {
             group = group.element(in_file(&exact));
         }
         (place, Some(Excerpt { text, start, end })) => {
-            let origin = place.iter().map(|place| Origin::path(printable(&place.source.name)).line(place.line()));
-            group = group.elements(origin).element(snippet(text, *start as usize..*end as usize).line_numbering(false));
+            about.splice(..0, place.iter().map(Place::to_string));
+            group = group.element(snippet(text, *start as usize..*end as usize).line_numbering(false));
         }
         (None, None) => {}
     }
-    let about = [subject_name(subject), path.clone()].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>();
+    about.retain(|part| !part.is_empty());
     if !about.is_empty() {
         group = group.element(Level::NOTE.with_name("in").message(printable(&about.join(", ")).into_owned()));
     }

@@ -9,6 +9,8 @@ use crate::Fault;
 pub(crate) const GUEST_STACK: usize = 4 << 20;
 /// Guest code runs on the calling thread's stack, and overflowing that one would abort the host.
 const THREAD_STACK: usize = 4 * GUEST_STACK;
+/// A minute or two of computing. However large the input, a policy that loops must not hold up its host for longer.
+const MOST_FUEL: u64 = 300_000_000_000;
 const TABLE_ENTRIES: usize = 1 << 20;
 const TABLES: usize = 16;
 
@@ -96,17 +98,18 @@ fn run<T: Send>(
 ) -> Result<T, Fault> {
     // Wasm addresses 4 GiB, and growth past that would fail without the meter being asked.
     let memory = limits.memory.min(u64::from(u32::MAX) - (64 << 20));
+    let fuel = limits.fuel.min(MOST_FUEL);
     store.data_mut().memory_limit = memory;
     // An answer's lists may overlap in guest memory, so its size on the host needs a limit of its own.
     store.set_hostcall_fuel(usize::try_from(memory).unwrap_or(usize::MAX));
     let outcome = std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().name("policy".into()).stack_size(THREAD_STACK);
-        let running = thread.spawn_scoped(scope, || store.set_fuel(limits.fuel).and_then(|()| guest(store)))?;
+        let running = thread.spawn_scoped(scope, || store.set_fuel(fuel).and_then(|()| guest(store)))?;
         running.join().unwrap_or_else(|_| Err(wasmtime::Error::msg("the call panicked")))
     });
     outcome.map_err(|error| match error.downcast_ref::<Trap>() {
         _ if error.is::<OverMemoryLimit>() => Fault::MemoryLimit(memory),
-        Some(Trap::OutOfFuel) => Fault::ComputeLimit(limits.fuel),
+        Some(Trap::OutOfFuel) => Fault::ComputeLimit(fuel),
         Some(Trap::UnreachableCodeReached) => Fault::Trap("it panicked or ran an `unreachable` instruction".into()),
         _ => Fault::Trap(error.root_cause().to_string()),
     })

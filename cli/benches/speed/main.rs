@@ -13,6 +13,7 @@ mod measure;
 mod placement;
 mod scheduler;
 mod slurm;
+mod swap;
 
 const SECTIONS: &[(&str, fn())] = &[
     ("counts", counts::run),
@@ -21,6 +22,7 @@ const SECTIONS: &[(&str, fn())] = &[
     ("placement", placement::run),
     ("controller", controller::run),
     ("slurm", slurm::run),
+    ("swap", swap::run),
 ];
 
 fn main() {

@@ -48,7 +48,9 @@ fn each_other_command_has_only_flags_that_exist() {
     let mut commands = 0;
     for (_, page) in pages() {
         for line in blocks(&page, "sh").flat_map(str::lines) {
-            let Some(rest) = line.strip_prefix("berth ").or_else(|| Some(line.split_once("| berth ")?.1)) else { continue };
+            let Some(rest) = line.strip_prefix("berth ").or_else(|| Some(line.split_once("| berth ")?.1)) else {
+                continue;
+            };
             let words = rest.split(['|', '#', '>', '<']).next().unwrap();
             let mut shell = Command::new("bash");
             run(shell.args(["-c", &format!("\"$0\" {words} --help"), env!("CARGO_BIN_EXE_berth")]), "").exits(0);
@@ -66,7 +68,9 @@ fn each_link_leads_to_a_file_and_a_heading() {
         for link in links.filter(|link| !link.contains("://")) {
             let (name, anchor) = link.split_once('#').unwrap_or((link, ""));
             let target = if name.is_empty() { file.clone() } else { file.with_file_name(name) };
-            let slug = |line: &str| line.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-").replace(['`', ',', '\'', '.'], "");
+            let slug = |line: &str| {
+                line.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-").replace(['`', ',', '\'', '.'], "")
+            };
             let has_heading = || fs::read_to_string(&target).unwrap().lines().any(|line| slug(line) == anchor);
             assert!(target.exists() && (anchor.is_empty() || has_heading()), "{}: {link}", file.display());
         }
@@ -76,7 +80,9 @@ fn each_link_leads_to_a_file_and_a_heading() {
 #[test]
 fn generated_files_are_current() {
     let map = "layout examples/racks.csv --nodes-per-block 18 --blocks-per-domain 4 -o svg";
-    for (file, command) in [("docs/cli.md", "manual"), ("deploy/chart/crds/crds.yaml", "crds"), ("docs/blocks.svg", map)] {
+    for (file, command) in
+        [("docs/cli.md", "manual"), ("deploy/chart/crds/crds.yaml", "crds"), ("docs/blocks.svg", map)]
+    {
         let made = berth(&Vec::from_iter(command.split(' '))).exits(0).stdout;
         assert!(made == fs::read_to_string(root().join(file)).unwrap(), "{file} is stale; run scripts/regenerate");
     }

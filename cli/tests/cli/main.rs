@@ -5,8 +5,10 @@
 mod support;
 
 mod authoring;
+mod docs;
 mod explain;
 mod features;
+mod frozen;
 mod journal;
 mod layout;
 mod ledger;

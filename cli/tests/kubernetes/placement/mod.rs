@@ -4,6 +4,7 @@ mod definitions;
 mod faults;
 mod lifecycle;
 mod recovery;
+mod swap;
 
 use std::time::Duration;
 
