@@ -31,8 +31,9 @@ debian_install() {
 }
 
 # build_berth [CARGO_FLAG...]: builds the program, with whatever that takes, and prints its path.
+# With the whole workspace selected, the dependencies get the features that the tests build them with.
 build_berth() {
   scripts/wasm-toolchain >/dev/null || return
-  cargo build --locked -p berth --message-format json-render-diagnostics "$@" |
+  cargo build --locked --workspace --bin berth --message-format json-render-diagnostics "$@" |
     sed -n 's/.*"executable":"\([^"]*\/berth\)".*/\1/p'
 }
