@@ -1,7 +1,22 @@
 //! The controller as a process: its Lease, its endpoints and its end.
 
 use crate::support::kubernetes::{Cluster, NAMESPACE};
-use crate::support::wait_until;
+use crate::support::{berth, wait_for, wait_until};
+
+#[test]
+fn the_charts_pod_meets_the_restricted_standard() {
+    let cluster = Cluster::start();
+    cluster.kubectl(&["create", "namespace", NAMESPACE]);
+    cluster.kubectl(&["label", "namespace", NAMESPACE, "pod-security.kubernetes.io/enforce=restricted"]);
+    cluster.helm(&["install", "berth", "deploy/chart", "--set", "cluster=here,state.existingClaim=state"]);
+    let container = wait_for("the pod to be admitted", || {
+        let container = &cluster.get(&["-n", NAMESPACE, "pods"])["items"][0]["spec"]["containers"][0];
+        container.is_object().then(|| container.clone())
+    });
+    assert_eq!(container["securityContext"]["readOnlyRootFilesystem"], true);
+    let args = container["args"].as_array().unwrap().iter().map(|arg| arg.as_str().unwrap());
+    berth(&Vec::from_iter(args.chain(["--help"]))).exits(0);
+}
 
 #[test]
 fn one_controller_leads_and_hands_over() {

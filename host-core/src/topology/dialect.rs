@@ -74,7 +74,7 @@ impl Dialect {
     }
 
     /// Whether a daemon of Berth's wrote the file.
-    pub(super) fn is_marked(source: &Source) -> bool {
+    pub fn is_marked(source: &Source) -> bool {
         source.text.contains(MARK)
     }
 }

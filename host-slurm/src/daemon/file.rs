@@ -7,7 +7,8 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 use berth_engine::types::Finding;
 use berth_host_core::files;
-use berth_host_core::topology::Output;
+use berth_host_core::input::Source;
+use berth_host_core::topology::{Dialect, Output};
 
 use super::state::{Store, Unconfirmed};
 
@@ -41,12 +42,24 @@ impl TopologyFile {
         self.path.metadata().and_then(|file| file.modified()).ok()
     }
 
+    /// Slurm ignores `topology.conf` where there is a `topology.yaml`, whichever of the two is ours.
     pub(super) fn shadow(&self) -> Option<Finding> {
-        let yaml = self.path.with_file_name("topology.yaml");
-        (self.path.ends_with("topology.conf") && yaml.exists()).then(|| {
-            Finding::error("shadowed", format!("Slurm reads `{}` and ignores `topology.conf`", yaml.display()))
-                .with_help("give that file as `--topology-file`, or remove it")
-        })
+        let [conf, yaml] = ["topology.conf", "topology.yaml"].map(|name| self.path.with_file_name(name));
+        let is_foreign = || Source::read(&conf).is_ok_and(|conf| !Dialect::is_marked(&conf));
+        let (message, help) = if self.path == conf && yaml.exists() {
+            (
+                format!("Slurm reads `{}` and ignores `topology.conf`", yaml.display()),
+                "give that file as `--topology-file`, or remove it",
+            )
+        } else if self.path == yaml && !yaml.exists() && is_foreign() {
+            (
+                format!("a new `topology.yaml` would hide `{}`, which Berth did not write", conf.display()),
+                "move that file aside, or give it as `--topology-file` with `--adopt`",
+            )
+        } else {
+            return None;
+        };
+        Some(Finding::error("shadowed", message).with_help(help))
     }
 
     /// Notes what to go back to, unless an earlier attempt has, and then replaces the file.
