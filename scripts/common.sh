@@ -30,10 +30,10 @@ debian_install() {
     DEBIAN_FRONTEND=noninteractive apt-get -qq -y install "$2" >&2
 }
 
-# build_berth [CARGO_FLAG...]: builds the program, with whatever that takes, and prints its path.
+# build_berth PROFILE: builds the program, with whatever that takes, and prints its path.
 # With the whole workspace selected, the dependencies get the features that the tests build them with.
 build_berth() {
   scripts/wasm-toolchain >/dev/null || return
-  cargo build --locked --workspace --bin berth --message-format json-render-diagnostics "$@" |
+  cargo build --locked --workspace --bin berth --message-format json-render-diagnostics --profile "$1" |
     sed -n 's/.*"executable":"\([^"]*\/berth\)".*/\1/p'
 }

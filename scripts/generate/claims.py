@@ -216,13 +216,12 @@ class Generator:
             if self.chance(0.5):
                 device["capacity"]["cores"] = cores if device["allowMultipleAllocations"] else {"value": "8"}
             if device["allowMultipleAllocations"] and self.chance(0.6):
-                device["capacity"]["memory"]["requestPolicy"] = {"default": "20Gi"} | pick(
-                    [
-                        {"validValues": ["10Gi", "20Gi", "40Gi"]},
-                        {"validRange": {"min": "10Gi"}},
-                        {"validRange": {"min": "10Gi", "max": "60Gi", "step": "10Gi"}},
-                    ]
-                )
+                rules: list[Json] = [
+                    {"validValues": ["10Gi", "20Gi", "40Gi"]},
+                    {"validRange": {"min": "10Gi"}},
+                    {"validRange": {"min": "10Gi", "max": "60Gi", "step": "10Gi"}},
+                ]
+                device["capacity"]["memory"]["requestPolicy"] = {"default": "20Gi"} | pick(rules)
             devices.append(device)
         # That is the only check on what earlier requests have left to `All`, so only the first may be one.
         requests = self.requests(all_chance=0.2, fallback_chance=0.3)[:1] + self.requests(fallback_chance=0.3)[1:]

@@ -114,6 +114,14 @@ fn a_late_dynamic_node_joins_its_block(transport: Transport) {
 
 fn a_yaml_file_keeps_its_other_topologies(transport: Transport) {
     let site = Site::new(transport, FULL);
+    let (conf, yaml) =
+        (site.lab.write("conf/topology.conf", "BlockName=all Nodes=n[1-8]\n"), site.lab.path("conf/topology.yaml"));
+    site.once(&["--topology-file", &yaml, "--ledger", &site.scratch.path("unused.json")])
+        .exits(1)
+        .reports("would hide");
+    assert!(!std::fs::exists(&yaml).unwrap());
+    std::fs::remove_file(conf).unwrap();
+
     let yaml = site.lab.write("conf/topology.yaml", "- topology: spare\n  cluster_default: false\n  flat: true\n");
     site.once(&[]).exits(1).reports("topology.yaml");
     assert_eq!((site.lines(), site.lab.reconfigures()), (vec![], 0));
