@@ -82,7 +82,7 @@ fn a_changed_replica_may_use_its_own_devices_and_keeps_its_pool() {
 fn a_replica_that_no_longer_fits_moves_or_else_runs_on_with_its_devices() {
     let grown = placed_on("m", false, wanting("old", 1, 8));
     let busy = [node(true, &[(Some(0), 4), (None, 2)])];
-    assert_eq!(live(&[("a", &[empty()]), ("m", &busy)]).answer(&[grown.clone()]).pools(0), ["a"]);
+    assert_eq!(live(&[("a", &[empty()]), ("m", &busy)]).answer(std::slice::from_ref(&grown)).pools(0), ["a"]);
     let answer = live(&[("m", &busy)]).answer(&[grown, wanting("new", 8, 1)]);
     assert_eq!((answer.pools(0).len(), &answer.plan.outcomes[0].spared[..], answer.pools(1).len()), (0, &[0][..], 2));
 }

@@ -37,11 +37,14 @@ struct Brief {
 /// The condition of each object that has one, by kind, namespace and name.
 pub(super) struct Findings(BTreeMap<(String, String, String), Verdict>);
 
+/// What was last asked, and what was found for it.
+type Latest = (Option<Arc<Brief>>, Option<Arc<Findings>>);
+
 /// Where the two loops meet.
 #[derive(Default)]
 pub(super) struct Exchange {
     pub wake: Wake,
-    state: Mutex<(Option<Arc<Brief>>, Option<Arc<Findings>>)>,
+    state: Mutex<Latest>,
 }
 
 impl Exchange {
