@@ -7,13 +7,23 @@ use std::{env, fs};
 /// Names a `rustc` that has the Wasm target.
 pub const RUSTC_VARIABLE: &str = "BERTH_WASM_RUSTC";
 const TARGET: &str = "wasm32-unknown-unknown";
+/// CEL's parser needs this much at Kubernetes' nesting limit.
+const STACK: &str = "-Clink-arg=-zstack-size=4194304";
 
-/// Builds the crate in `folder`, passing `flags` on to `cargo build`.
+/// Builds the crate in `folder`, passing `flags` on to cargo.
 pub fn build(folder: &Path, flags: &[&str]) -> Result<Vec<u8>, String> {
     let manifest = folder.join("Cargo.toml");
     let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-    cargo.args(["build", "--target", TARGET, "--message-format", "json-render-diagnostics", "--manifest-path"]);
-    cargo.arg(&manifest).args(flags).env("RUSTC", find_rustc()?).stderr(Stdio::inherit());
+    cargo.args([
+        "rustc",
+        "--lib",
+        "--target",
+        TARGET,
+        "--message-format",
+        "json-render-diagnostics",
+        "--manifest-path",
+    ]);
+    cargo.arg(&manifest).args(flags).args(["--", STACK]).env("RUSTC", find_rustc()?).stderr(Stdio::inherit());
     // These are meant for the host's build: its link flags break the Wasm linker.
     for variable in ["RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER"] {
         cargo.env_remove(variable);
