@@ -6,6 +6,9 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
+# Installs and upgrades the CRDs, apart from any that something else has installed. Uninstalling keeps them.
+installCRDs: true
+
 # One leads and the others stand by.
 replicas: 1
 

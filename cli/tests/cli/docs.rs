@@ -80,9 +80,7 @@ fn each_link_leads_to_a_file_and_a_heading() {
 #[test]
 fn generated_files_are_current() {
     let map = "layout examples/racks.csv --nodes-per-block 18 --blocks-per-domain 4 -o svg";
-    for (file, command) in
-        [("docs/cli.md", "manual"), ("deploy/chart/crds/crds.yaml", "crds"), ("docs/blocks.svg", map)]
-    {
+    for (file, command) in [("docs/cli.md", "manual"), ("deploy/chart/crds.yaml", "crds"), ("docs/blocks.svg", map)] {
         let made = berth(&Vec::from_iter(command.split(' '))).exits(0).stdout;
         assert!(made == fs::read_to_string(root().join(file)).unwrap(), "{file} is stale; run scripts/regenerate");
     }

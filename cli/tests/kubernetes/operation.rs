@@ -21,7 +21,7 @@ fn the_charts_pod_meets_the_restricted_standard() {
 #[test]
 fn one_controller_leads_and_hands_over() {
     let cluster = Cluster::start();
-    cluster.install_chart(&[]);
+    cluster.install_chart();
     let holder = || cluster.get(&["-n", NAMESPACE, "lease", "berth-controller"])["spec"]["holderIdentity"].clone();
 
     // A term this long can end within the test's patience only by being given up.

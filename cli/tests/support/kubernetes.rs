@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use serde_json::Value;
 
 use super::process::Daemon;
-use super::{Ran, Scratch, berth, command, root, run, wait_for};
+use super::{Ran, Scratch, command, root, run, wait_for};
 
 /// The namespace of the chart's release.
 pub const NAMESPACE: &str = "berth-system";
@@ -40,17 +40,16 @@ impl Cluster {
     /// With Berth's CRDs and chart installed, ready for [`Cluster::controller`].
     pub fn with_berth() -> Self {
         let cluster = Self::start();
-        cluster.apply(&berth(&["crds"]).exits(0).stdout);
+        cluster.install_chart();
         cluster.kubectl(&["wait", "--for=condition=Established", "--timeout=120s", "crd", "--all"]);
-        cluster.install_chart(&["--skip-crds"]);
         cluster
     }
 
     /// Installs the chart with no pod, since there is no kubelet, and writes a kubeconfig for its ServiceAccount.
-    pub fn install_chart(&self, flags: &[&str]) {
+    pub fn install_chart(&self) {
         self.kubectl(&["create", "namespace", SLURM_NAMESPACE]);
         let values = format!("replicas=0,configMapNamespaces={{{SLURM_NAMESPACE}}}");
-        self.helm(&[&["install", "berth", "deploy/chart", "--create-namespace", "--set", &values], flags].concat());
+        self.helm(&["install", "berth", "deploy/chart", "--create-namespace", "--set", &values]);
         let token = self.kubectl(&["-n", NAMESPACE, "create", "token", "berth"]);
         let mut config: Value = serde_json::from_str(&self.kubectl(&["config", "view", "-o", "json"])).unwrap();
         config["users"][0]["user"]["token"] = token.trim().into();

@@ -57,8 +57,11 @@ fn modelplanes_own_definitions_and_objects_are_left_alone() {
     let generation = || cluster.get(&["crd", DEPLOYMENTS])["metadata"]["generation"].clone();
     let before = generation();
 
+    cluster.install_chart();
+    cluster.helm(&["upgrade", "berth", "deploy/chart", "--reuse-values"]);
+    let manifest = cluster.helm(&["get", "manifest", "berth"]).prints("blocktopologies.berth.dev").stdout;
+    assert_eq!(manifest.matches("\"kind\":\"CustomResourceDefinition\"").count(), 4);
     cluster.try_kubectl(&["apply", "--server-side", "-f", "-"], &berth(&["crds"]).stdout).exits(1).reports("conflict");
-    cluster.install_chart(&[]);
     cluster.kubectl(&["wait", "--for=condition=Established", "--timeout=120s", "crd", "--all"]);
     assert_eq!(generation(), before);
     add_pools(&cluster, &[("m", 1)]);
