@@ -37,12 +37,14 @@ fn an_annotation_reaches_slurm_through_its_pod(transport: Transport) {
     wait_for_features(&lab, "slinky-0", "GPU,k8s/nn-0f3a,slinky", "GPU,k8s/nn-0f3a,slinky");
     assert_eq!(start_job(&lab, &["--constraint=k8s/nn-0f3a"]).1, "slinky-0");
 
+    // The reconfigure that the late node needs would make every available feature active.
+    wait_until("slinky-0 to join its block", || lab.show(&["topology", "node=slinky-0"]).contains("AggregatedBlock"));
+    passes(&daemon, 2);
     let by_hand = ["AvailableFeatures=GPU,k8s/nn-0f3a,slinky,burn-in", "ActiveFeatures=GPU,k8s/nn-0f3a,slinky"];
     lab.scontrol(&[&["update", "NodeName=slinky-0"], &by_hand[..]].concat());
     cluster.kubectl(&["annotate", "node", "host-slinky-0", &format!("{FEATURES}-")]);
     wait_for_features(&lab, "slinky-0", "GPU,burn-in,slinky", "GPU,slinky");
 
-    wait_until("slinky-0 to join its block", || lab.show(&["topology", "node=slinky-0"]).contains("AggregatedBlock"));
     passes(&daemon, 2);
     let writes = || (lab.read(TOPOLOGY), lab.reconfigures(), lab.node_updates());
     let settled = writes();
