@@ -2,8 +2,8 @@
 
 use std::fs::{self, DirBuilder, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -73,12 +73,26 @@ impl Cache {
 
 #[expect(unsafe_code, reason = "Wasmtime cannot verify compiled code")]
 fn read(engine: &Engine, entry: &Path) -> Option<Component> {
-    let bytes = fs::read(entry).ok()?;
-    let (code, checksum) = bytes.split_last_chunk()?;
-    if crc32fast::hash(code) != u32::from_le_bytes(*checksum) {
+    let file = File::open(entry).ok()?;
+    if !is_whole(&file).ok()? {
         return None;
     }
-    let _ = File::open(entry).and_then(|file| file.set_modified(SystemTime::now()));
-    // SAFETY: only this user can write the folder, and the checksum shows that these bytes are what `write` stored.
-    unsafe { Component::deserialize(engine, code) }.ok()
+    let _ = file.set_modified(SystemTime::now());
+    // SAFETY: only this user can write the folder, the checksum shows that these bytes are what `write` stored, and an
+    // entry is never changed in place while it is mapped.
+    unsafe { Component::deserialize_file(engine, entry) }.ok()
+}
+
+/// Reads piece by piece, since fresh memory for the whole file would take longer than the rest of a small command.
+fn is_whole(file: &File) -> io::Result<bool> {
+    let mut stored = [0; 4];
+    let length = file.metadata()?.len().saturating_sub(stored.len() as u64);
+    file.read_exact_at(&mut stored, length)?;
+    let (mut code, mut checksum) = (BufReader::with_capacity(64 << 10, file.take(length)), crc32fast::Hasher::new());
+    while let piece @ [_, ..] = code.fill_buf()? {
+        checksum.update(piece);
+        let read = piece.len();
+        code.consume(read);
+    }
+    Ok(checksum.finalize() == u32::from_le_bytes(stored))
 }

@@ -1,5 +1,6 @@
 //! From what the operator names to a policy that is fetched, trusted, compiled and content with its settings.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -131,22 +132,22 @@ impl Loader {
         let unreachable = || Unreachable(source.to_string());
         let (bytes, exact) = match source {
             // It came with this program, and needs no more trust than that.
-            Source::Builtin => (self.builtin.into(), Source::Builtin),
+            Source::Builtin => (Cow::Borrowed(self.builtin), Source::Builtin),
             Source::File(path) => {
                 let bytes = read_file(path, MAX_MODULE_BYTES).with_context(unreachable)?;
                 let files = signature_files(path).filter_map(|file| read_file(&file, MAX_SIGNATURE_BYTES).ok());
                 let signatures: Vec<_> = files.flat_map(|file| Signature::parse(&file)).collect();
                 trust.check_signatures(&bytes, &Digest::of(&bytes), &signatures)?;
-                (bytes, source.clone())
+                (bytes.into(), source.clone())
             }
             Source::Registry(artifact) => {
                 let pulled = registry::pull(artifact, held, !trust.keys.is_empty()).with_context(unreachable)?;
                 trust.check_signatures(&pulled.bytes, &pulled.manifest, &pulled.signatures)?;
-                (pulled.bytes, Source::Registry(pulled.pinned))
+                (pulled.bytes.into(), Source::Registry(pulled.pinned))
             }
         };
         trust.check_digest(&bytes)?;
-        match held.filter(|module| module.bytes() == bytes) {
+        match held.filter(|module| module.bytes() == &*bytes) {
             Some(module) => Ok((module.clone(), exact)),
             None => Ok((self.compiler.load(&bytes, self.while_compiling)?, exact)),
         }
