@@ -30,7 +30,8 @@ pub struct Document {
 enum Origin {
     Json(Arc<Source>),
     Yaml(Arc<Source>, Converted),
-    Api(String),
+    /// Boxed, since caches keep it and a string that has grown has up to as much again to spare.
+    Api(Box<str>),
 }
 
 impl Origin {
@@ -102,7 +103,7 @@ impl Document {
 
     /// An object from the API server.
     pub fn from_object(object: &impl Serialize) -> Self {
-        let origin = Arc::new(Origin::Api(serde_json::to_string(object).unwrap_or_default()));
+        let origin = Arc::new(Origin::Api(serde_json::to_string(object).unwrap_or_default().into()));
         Self::new(&origin, origin.json(), &serde_json::from_str(origin.json()).unwrap_or_default())
     }
 
