@@ -68,10 +68,17 @@ pub fn subject_name(subject: &Subject) -> String {
 
 /// A whole finding on one line, for a log or a status.
 pub fn one_line(finding: &Finding) -> String {
-    let parts = [subject_name(&finding.subject), finding.path.clone(), finding.message.clone()];
-    let line = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(": ");
+    printable(&(lead_in(&subject_name(&finding.subject)) + &without_subject(finding))).into_owned()
+}
+
+/// A finding for the status of the object that it is about.
+pub fn without_subject(finding: &Finding) -> String {
     let help = finding.help.as_ref().map(|help| format!(" ({help})")).unwrap_or_default();
-    printable(&(line + &help)).into_owned()
+    lead_in(&finding.path) + &finding.message + &help
+}
+
+fn lead_in(part: &str) -> String {
+    if part.is_empty() { String::new() } else { format!("{part}: ") }
 }
 
 /// Whether a terminal would act on the character, or reorder text around it, rather than show it.

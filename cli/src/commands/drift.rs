@@ -10,7 +10,8 @@ use berth_host_k8s::dra::Published;
 use berth_host_k8s::modelplane;
 use serde_json::{Value, json};
 
-use super::explain::{Format, Objects, finding_json};
+use super::Format;
+use super::explain::{Objects, finding_json};
 use crate::context::{Context, Outcome};
 
 #[derive(clap::Args)]

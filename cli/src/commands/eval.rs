@@ -13,7 +13,8 @@ use berth_host_k8s::dra::{self, Published};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::explain::{Format, Objects, some_of, write_detail};
+use super::Format;
+use super::explain::{Objects, some_of, write_detail};
 use crate::context::{Context, Outcome};
 
 #[derive(clap::Args)]

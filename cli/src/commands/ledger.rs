@@ -12,6 +12,7 @@ use berth_host_core::topology::{self, Dialect, LedgerFile, Stored, Topology, slo
 use berth_host_k8s::block_topology::{ClusterLedger, Remains};
 use comfy_table::{Table, presets};
 
+use super::Format;
 use super::layout::{LayoutArgs, Reading, ledger_json, state};
 use crate::context::{Context, Outcome};
 use crate::daemon::block_on;
@@ -50,12 +51,6 @@ enum Command {
     },
     /// Make a lost ledger again, from the topology in use and the inventory
     Rebuild(Box<RebuildArgs>),
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
 }
 
 #[derive(clap::Args)]

@@ -51,6 +51,13 @@ pub enum Command {
     Manual(manual::ManualArgs),
 }
 
+/// The choices of `--output`, for a command that has no others.
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
 impl Command {
     pub fn run(self, context: &Context) -> anyhow::Result<Outcome> {
         match self {

@@ -16,7 +16,7 @@ use berth_host_k8s::modelplane;
 
 pub use self::json::finding_json;
 pub use self::text::{some_of, write_detail};
-use super::place;
+use super::{Format, place};
 use crate::context::{Context, Outcome};
 use crate::daemon::block_on;
 
@@ -30,12 +30,6 @@ pub struct Args {
     /// How to print the result
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Format,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Format {
-    Text,
-    Json,
 }
 
 /// Where a command's Kubernetes objects come from.

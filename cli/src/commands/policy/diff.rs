@@ -16,7 +16,7 @@ use berth_host_k8s::modelplane;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::commands::explain::Format;
+use crate::commands::Format;
 use crate::commands::features::{self, PrefixArg};
 use crate::commands::layout::{LayoutArgs, Reading};
 use crate::commands::replay::{RecordedPolicies, title};

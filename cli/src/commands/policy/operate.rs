@@ -8,7 +8,7 @@ use berth_host_core::policy::{Offer, Orders, Status, Store, Version};
 use berth_host_core::report::printable;
 use berth_host_k8s::controller::policy_module::Operator;
 
-use crate::commands::explain::Format;
+use crate::commands::Format;
 use crate::context::Context;
 use crate::daemon::block_on;
 

@@ -10,7 +10,7 @@ use berth_host_core::policy::registry::{self, Artifact};
 use berth_host_core::report::printable;
 use serde_json::json;
 
-use crate::commands::explain::Format;
+use crate::commands::Format;
 use crate::context::Context;
 use crate::loading::loader;
 

@@ -17,6 +17,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use berth_engine::types::{Finding, Severity, Subject};
+use berth_host_core::report::without_subject;
 use berth_host_core::service::{Reconciler, Wake};
 
 pub(super) use self::crds::crds;
@@ -95,12 +96,8 @@ fn key(subject: &Subject) -> (&str, &str, &str) {
 impl<'a> Errors<'a> {
     fn new(findings: impl IntoIterator<Item = &'a Finding>) -> Self {
         let mut messages = BTreeMap::<_, Vec<_>>::new();
-        for Finding { subject, path, message, help, .. } in
-            findings.into_iter().filter(|it| it.severity == Severity::Error)
-        {
-            let path = if path.is_empty() { String::new() } else { format!("{path}: ") };
-            let help = help.as_ref().map(|help| format!(" ({help})")).unwrap_or_default();
-            messages.entry(key(subject)).or_default().push(format!("{path}{message}{help}"));
+        for finding in findings.into_iter().filter(|it| it.severity == Severity::Error) {
+            messages.entry(key(&finding.subject)).or_default().push(without_subject(finding));
         }
         Self(messages.into_iter().map(|(subject, messages)| (subject, messages.join("; "))).collect())
     }
