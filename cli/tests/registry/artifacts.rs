@@ -47,3 +47,16 @@ fn what_oras_pushes_is_taken_only_if_it_is_one_small_module() {
     }
     registry.berth(&["policy", "inspect", &registry.source("absent")]).exits(2).reports("cannot fetch the policy");
 }
+
+#[test]
+fn https_needs_a_trusted_certificate() {
+    let registry = Registry::with_tls();
+    // Still loopback, but in a spelling that does not get plain HTTP.
+    let source = registry.source("v1").replace("127.0.0.1", "127.1");
+    let [stranger, _] = registry.scratch.loopback_certificate("stranger");
+    let berth = |args: &[&str], trusted: &str| run(command().args(args).env("SSL_CERT_FILE", trusted), "");
+    let trusted = registry.scratch.path("registry.pem");
+    berth(&["policy", "push", &registry.scratch.write("v1.wasm", tiny("v1")), &source], &trusted).exits(0);
+    berth(&["policy", "inspect", &source], &trusted).exits(0).prints(&Digest::of(&tiny("v1")).to_string());
+    berth(&["policy", "inspect", &source], &stranger).exits(2).reports("invalid peer certificate");
+}

@@ -3,11 +3,19 @@
 use std::fs::File;
 use std::process::{Child, Command};
 
+use serde_json::json;
+
 use crate::support::{Ran, Scratch, run, wait_for};
 
 /// `tester:secret`, with the password under bcrypt, which is all that the registry takes.
 const HTPASSWD: &str = "tester:$2y$04$abcdefghijklmnopqrstuu2r9OfJnfCsdneAXAGHnS4UpFFP8WIrW";
 const LOGIN: &str = "dGVzdGVyOnNlY3JldA==";
+
+enum Access {
+    Open,
+    Login,
+    Tls,
+}
 
 /// It stops when dropped.
 pub struct Registry {
@@ -19,33 +27,44 @@ pub struct Registry {
 impl Registry {
     /// One that wants a login.
     pub fn start() -> Self {
-        Self::launch(true)
+        Self::launch(Access::Login)
     }
 
     /// One that is open to all, for a client inside the test's own process.
     pub fn open() -> Self {
-        Self::launch(false)
+        Self::launch(Access::Open)
     }
 
-    fn launch(with_login: bool) -> Self {
+    /// One that speaks only HTTPS, with the certificate in its scratch folder's `registry.pem`.
+    pub fn with_tls() -> Self {
+        Self::launch(Access::Tls)
+    }
+
+    fn launch(access: Access) -> Self {
         let scratch = Scratch::new();
-        let mut config = serde_json::json!({
+        let mut config = json!({
             "version": "0.1",
             "storage": {"filesystem": {"rootdirectory": scratch.path("data")}},
             "http": {"addr": "127.0.0.1:0"},
         });
-        if with_login {
-            config["auth"] =
-                serde_json::json!({"htpasswd": {"realm": "test", "path": scratch.write("htpasswd", HTPASSWD)}});
+        match access {
+            Access::Open => {}
+            Access::Login => {
+                config["auth"] = json!({"htpasswd": {"realm": "test", "path": scratch.write("htpasswd", HTPASSWD)}});
+            }
+            Access::Tls => {
+                let [certificate, key] = scratch.loopback_certificate("registry");
+                config["http"]["tls"] = json!({"certificate": certificate, "key": key});
+            }
         }
         let log = File::create(scratch.path("log")).unwrap();
         let mut server = Command::new("docker-registry");
         server.args(["serve", &scratch.write("config.yml", config.to_string())]);
         let server = server.stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap();
         let address = wait_for("the registry to listen", || {
-            Some(scratch.read("log").split_once("listening on ")?.1.split_once('"')?.0.to_owned())
+            Some(scratch.read("log").split_once("listening on ")?.1.split_once(['"', ','])?.0.to_owned())
         });
-        scratch.write("docker/config.json", serde_json::json!({"auths": {&address: {"auth": LOGIN}}}).to_string());
+        scratch.write("docker/config.json", json!({"auths": {&address: {"auth": LOGIN}}}).to_string());
         Self { server, scratch, address }
     }
 

@@ -40,6 +40,21 @@ fn only_a_file_signed_with_the_key_loads() {
 }
 
 #[test]
+fn keys_may_be_p384_or_rsa() {
+    let registry = Registry::start();
+    for (name, algorithm, size) in [("p384", "EC", "ec_paramgen_curve:P-384"), ("rsa", "RSA", "rsa_keygen_bits:2048")] {
+        registry.run("openssl", &["genpkey", "-algorithm", algorithm, "-pkeyopt", size, "-out", name]).exits(0);
+        registry.run("cosign", &["import-key-pair", "--key", name, "--output-key-prefix", name]).exits(0);
+        let file = registry.scratch.write(&format!("{name}.wasm"), tiny(name));
+        registry.cosign("sign-blob", &format!("{name}.key"), &["--bundle", &format!("{file}.sigstore.json"), &file]);
+        let inspect = || registry.berth(&["policy", "inspect", &file, "--policy-key", &format!("{name}.pub")]);
+        inspect().exits(0).prints("signature   verified");
+        fs::write(&file, tiny("changed")).unwrap();
+        inspect().exits(3).reports(BAD);
+    }
+}
+
+#[test]
 fn only_an_artifact_signed_with_the_key_loads() {
     let registry = Registry::start();
     registry.make_key("ours");

@@ -40,10 +40,7 @@ fn once(url: &str, token: &str, flags: &[&str]) -> Ran {
 #[test]
 fn tls_is_verified() {
     let (lab, scratch) = (SlurmLab::up_with(&["--nodes", "n1", "--no-slurmd"]), Scratch::new());
-    let (certificate, key) = (scratch.path("certificate.pem"), scratch.path("key.pem"));
-    let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=slurmrestd \
-        -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
-    run(Command::new("openssl").args(request.split(' ')).args(["-out", &certificate, "-keyout", &key]), "").exits(0);
+    let [certificate, key] = scratch.loopback_certificate("slurmrestd");
     let mut proxy = Command::new("python3");
     proxy.arg(root().join("cli/tests/slurm/tls_proxy.py")).args([&certificate, &key, lab.read("run/rest.port").trim()]);
     let mut proxy = proxy.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();

@@ -103,6 +103,16 @@ impl Scratch {
     pub fn read(&self, name: &str) -> String {
         std::fs::read_to_string(self.path(name)).unwrap()
     }
+
+    /// Makes a self-signed `NAME.pem` for 127.0.0.1, and `NAME.key`, and returns their paths.
+    pub fn loopback_certificate(&self, name: &str) -> [String; 2] {
+        let [certificate, key] = ["pem", "key"].map(|extension| self.path(&format!("{name}.{extension}")));
+        let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes \
+            -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
+        let own = ["-subj", &format!("/CN={name}"), "-out", &certificate, "-keyout", &key];
+        run(Command::new("openssl").args(request.split(' ')).args(own), "").exits(0);
+        [certificate, key]
+    }
 }
 
 /// Waits until `look` finds what it is after.
