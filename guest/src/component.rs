@@ -85,7 +85,7 @@ impl allocation::GuestFleet for Fleet {
     }
 
     fn findings(&self) -> Vec<Finding> {
-        Fleet::findings(self).to_vec()
+        self.findings.clone()
     }
 
     fn explain(&self, claim: allocation::Claim) -> allocation::Explanation {

@@ -19,15 +19,18 @@ pub trait Policy: DeserializeOwned {
         Vec::new()
     }
 
-    /// Places workloads on pools.
+    /// Places workloads on pools. The default asks [`Self::refuse_pool`] and [`Self::rank_pool`].
     fn place(&self, input: PlacementInput) -> Result<Plan, Refusal> {
         placement::place(self, input)
     }
 
     /// Ranks a pool that has room for one more replica's engine. The lowest rank wins, among the pools of a cluster and
     /// then among the clusters, and names break ties.
+    ///
+    /// The default spreads a deployment over clusters, then prefers the pool that strands the least.
     fn rank_pool(&self, candidate: &Candidate) -> Vec<i64> {
-        candidate.standard_rank()
+        let Candidate { replicas_in_cluster, stranded, idle, new_nodes, unusable_nodes, .. } = *candidate;
+        vec![replicas_in_cluster, stranded, idle, new_nodes, unusable_nodes]
     }
 
     /// Says why a deployment may not use a pool, if it may not. Replicas that are there already are taken off it.
@@ -40,7 +43,7 @@ pub trait Policy: DeserializeOwned {
         topology::lay_out(input)
     }
 
-    /// Works out which Slurm nodes need other features.
+    /// Works out which Slurm nodes need other features. The default asks [`Self::extra_features`].
     fn plan_features(&self, input: FeaturesInput) -> Result<FeaturePlan, Refusal> {
         features::plan(self, input)
     }
@@ -52,7 +55,7 @@ pub trait Policy: DeserializeOwned {
     }
 }
 
-/// The policy that overrides nothing and takes no settings.
+/// The policy that overrides nothing and takes no settings. Another policy calls it for the usual answer.
 #[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Standard {}

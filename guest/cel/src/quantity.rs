@@ -41,7 +41,7 @@ impl Quantity {
     }
 
     /// The sum, unless it would take more than 12,000 digits.
-    pub fn checked_add(&self, other: &Self) -> Option<Self> {
+    pub(crate) fn checked_add(&self, other: &Self) -> Option<Self> {
         let notation = if self.is_zero() { other.notation } else { self.notation };
         let compact = self.compact && other.compact;
         if compact && (self.is_zero() || other.is_zero()) {

@@ -10,7 +10,7 @@ use crate::types::Finding;
 
 impl Fleet {
     /// Runs a selector on every current device, and groups the devices by what it does.
-    pub fn evaluate(&self, expression: &str) -> Evaluation {
+    pub(crate) fn evaluate(&self, expression: &str) -> Evaluation {
         let selector = match Selector::compile(expression) {
             Ok(selector) => Rc::new(selector),
             Err(error) => {

@@ -12,9 +12,9 @@ pub(crate) mod solver;
 pub(crate) mod words;
 
 pub(crate) use admission::admit;
-pub use fleet::Fleet;
+pub(crate) use fleet::Fleet;
 
-pub use crate::component::exports::berth::policy::allocation::{
-    Choice, Claim, Detail, Device, DeviceClass, DeviceGroup, Evaluation, Explanation, Fit, HeldDevice, Holder,
-    Inventory, Miss, Node, NodeRequirement, NodeTerm, Reach, Reason, Selection, Slice, Verdict,
+pub(crate) use crate::component::exports::berth::policy::allocation::{
+    Choice, Claim, Detail, DeviceClass, DeviceGroup, Evaluation, Explanation, Fit, HeldDevice, Holder, Inventory, Miss,
+    Node, NodeRequirement, NodeTerm, Reach, Reason, Selection, Slice, Verdict,
 };

@@ -22,10 +22,3 @@ pub struct Candidate<'a> {
     /// The pool's nodes that are cordoned or lost.
     pub unusable_nodes: i64,
 }
-
-impl Candidate<'_> {
-    /// Spreads a deployment over clusters, then prefers the pool that strands the least.
-    pub fn standard_rank(&self) -> Vec<i64> {
-        vec![self.replicas_in_cluster, self.stranded, self.idle, self.new_nodes, self.unusable_nodes]
-    }
-}

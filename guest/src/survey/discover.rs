@@ -34,7 +34,7 @@ type Shape<'a> = (&'a str, Vec<(&'a str, Option<u32>)>);
 type Hardware<'a> = Vec<(Shape<'a>, usize)>;
 
 /// Describes each kind of node that has devices as a class. A class declares only what all its devices agree on.
-pub fn discover(inventory: Inventory) -> Result<Discovery, Refusal> {
+pub(crate) fn discover(inventory: Inventory) -> Result<Discovery, Refusal> {
     let properties = inventory.properties.clone();
     let fleet = Fleet::load(inventory)?;
     let mut by_name: Vec<_> = (0..fleet.nodes.len()).collect();
@@ -92,7 +92,7 @@ impl<'a> Writer<'a> {
             let selects = (0..fleet.devices.len()).map(|device| profiles.of(device).judgements == [Judgement::Match]);
             Some((name.as_str(), selects.collect()))
         });
-        let mut findings = fleet.findings().to_vec();
+        let mut findings = fleet.findings.clone();
         let shared = (0..fleet.devices.len()).filter(|&at| fleet.is_current(&fleet.devices[at]) && !fleet.is_local(at));
         let drivers: BTreeSet<_> = shared.map(|device| fleet.driver(&fleet.devices[device])).collect();
         if !drivers.is_empty() {

@@ -18,9 +18,9 @@ use crate::types::{Finding, Subject};
 const POOL_LABEL: &str = "modelplane.ai/pool";
 
 /// Checks each pool's class, and the selectors that match it, against the devices that the pool's nodes publish.
-pub fn drift(DriftInput { published, declared }: DriftInput) -> Result<DriftReport, Refusal> {
+pub(crate) fn drift(DriftInput { published, declared }: DriftInput) -> Result<DriftReport, Refusal> {
     let fleet = Fleet::load(published)?;
-    let mut report = DriftReport { pools: Vec::new(), findings: fleet.findings().to_vec() };
+    let mut report = DriftReport { pools: Vec::new(), findings: fleet.findings.clone() };
     let requests: Vec<_> = declared.deployments.iter().flat_map(requests).collect();
     for (pool, position) in declared.pools.iter().zip(0..) {
         let Some(class) = declared.classes.iter().find(|class| class.name == pool.class_name) else {

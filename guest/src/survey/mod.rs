@@ -3,8 +3,8 @@
 mod discover;
 mod drift;
 
-pub use self::discover::discover;
-pub use self::drift::drift;
-pub use crate::component::exports::berth::policy::survey::{
+pub(crate) use self::discover::discover;
+pub(crate) use self::drift::drift;
+use crate::component::exports::berth::policy::survey::{
     CheckedPool, DiscoveredClass, Discovery, DriftInput, DriftReport,
 };

@@ -28,7 +28,7 @@ use crate::types::Finding;
 type Seat = (usize, usize);
 
 /// The standard layout.
-pub fn lay_out(mut input: LayoutInput) -> Result<Layout, Refusal> {
+pub(crate) fn lay_out(mut input: LayoutInput) -> Result<Layout, Refusal> {
     let sizes = Sizes::settle(&input).map_err(|finding| vec![*finding])?;
     let history = std::mem::replace(&mut input.history, History::Fresh);
     let recorded = history != History::Unrecorded;

@@ -45,7 +45,7 @@ fn a_huge_exponent_is_never_written_out() {
     let (huge, tiny) = (quantity("1e2000000000"), quantity("1e-2000000000"));
     assert!(quantity("-1e2000000000") < tiny && tiny < huge);
     assert_eq!(tiny, quantity("1n"));
-    assert_eq!(huge.checked_add(&tiny), None);
+    assert_eq!(huge.checked_sub(&tiny), None);
 }
 
 #[test]

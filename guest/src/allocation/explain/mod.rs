@@ -21,7 +21,7 @@ const STEPS_PER_SITE: u64 = 20_000;
 
 impl Fleet {
     /// Gives the verdict that Kubernetes would give on `claim` if it were the next to be scheduled.
-    pub fn explain(&self, claim: &Claim) -> Explanation {
+    pub(crate) fn explain(&self, claim: &Claim) -> Explanation {
         let mut explanation = match claim.holder.and_then(|holder| self.holders.get(holder as usize)) {
             Some(holder) => self.recount(holder),
             None => match admit(&claim.devices, &claim.path) {

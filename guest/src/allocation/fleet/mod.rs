@@ -20,7 +20,7 @@ use crate::Refusal;
 use crate::dra::{self, PropertyValue, Taint};
 use crate::types::{Entry, Finding, Severity, Subject};
 
-/// A cluster's devices, ready for many claims.
+/// A cluster's devices, ready for many claims. It is `pub` only because the component's exports name it.
 pub struct Fleet {
     /// Each device class's selectors, or why the API server would refuse them.
     pub(crate) classes: BTreeMap<String, Result<Vec<Rc<Selector>>, Vec<Finding>>>,
@@ -35,6 +35,7 @@ pub struct Fleet {
     pub(crate) by_driver: Partition,
     /// The devices that are held, tainted, shared or flawed, by what an allocation sees of that.
     pub(crate) conditions: Column,
+    /// What is odd about the inventory itself.
     pub(crate) findings: Vec<Finding>,
 }
 
@@ -96,7 +97,7 @@ impl Node {
 
 impl Fleet {
     /// Refuses an inventory with a value that the API server would not have stored.
-    pub fn load(inventory: Inventory) -> Result<Self, Refusal> {
+    pub(crate) fn load(inventory: Inventory) -> Result<Self, Refusal> {
         let Inventory { classes, nodes, properties, mut slices, holders } = inventory;
         let properties = parse_properties(&properties, &slices)?;
         let mut fleet = Self {
@@ -118,11 +119,6 @@ impl Fleet {
         fleet.by_driver = Partition::by(fleet.devices.iter().map(|device| (fleet.driver(device), device.shared)));
         fleet.conditions = Column::by(fleet.devices.iter().map(|device| fleet.condition(device)));
         Ok(fleet)
-    }
-
-    /// What is odd about the inventory itself.
-    pub fn findings(&self) -> &[Finding] {
-        &self.findings
     }
 
     fn add_devices(&mut self, slice: &mut Slice) {
