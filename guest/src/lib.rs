@@ -8,8 +8,10 @@ mod allocation;
 #[doc(hidden)]
 pub mod component;
 mod finding;
+mod names;
 mod policy;
 mod survey;
+mod words;
 
 pub mod features;
 pub mod placement;

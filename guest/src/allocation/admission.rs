@@ -7,11 +7,11 @@ use berth_cel::{Diagnostic, Key, Kind, Quantity, Selector};
 use serde::de::IgnoredAny;
 
 use super::claim::{Admitted, Alternative, Rule};
-use super::names::Form;
 use super::solver::Count;
-use super::words::{finding, suggestion};
 use crate::dra::{self, Config, Constraint, Demand, DeviceClaim, Request, Toleration};
+use crate::names::Form;
 use crate::types::{Finding, Severity};
+use crate::words::{finding, suggestion};
 
 /// The most requests, constraints or configs in a claim, and the most selectors in a request.
 const MAX_ITEMS: usize = 32;

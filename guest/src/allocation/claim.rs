@@ -8,6 +8,7 @@ use super::device::Capacity;
 use super::solver::{Amount, Count};
 use crate::dra::{Taint, Toleration};
 use crate::types::Finding;
+use crate::words;
 
 /// Made by [`super::admit`].
 pub(crate) struct Admitted {
@@ -58,7 +59,7 @@ impl Alternative {
             let names = capacities.iter().map(|(capacity, _)| capacity.name.as_str());
             return Err(match capacities {
                 [] => format!("there is no capacity `{name}`"),
-                _ => format!("there is no capacity `{name}`, only {}", super::words::names(names, 5)),
+                _ => format!("there is no capacity `{name}`, only {}", words::names(names, 5)),
             });
         }
         capacities.iter().map(|&(capacity, left)| self.draw_one(capacity, left)).collect()

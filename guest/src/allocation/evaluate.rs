@@ -5,8 +5,9 @@ use std::rc::Rc;
 use berth_cel::Selector;
 
 use super::profiles::{Judgement, Profiles};
-use super::{DeviceGroup, Evaluation, Fleet, Selection, words};
+use super::{DeviceGroup, Evaluation, Fleet, Selection};
 use crate::types::Finding;
+use crate::words;
 
 impl Fleet {
     /// Runs a selector on every current device, and groups the devices by what it does.

@@ -6,10 +6,8 @@ pub(crate) mod device;
 mod evaluate;
 mod explain;
 pub(crate) mod fleet;
-pub(crate) mod names;
 pub(crate) mod profiles;
 pub(crate) mod solver;
-pub(crate) mod words;
 
 pub(crate) use admission::admit;
 pub(crate) use fleet::Fleet;

@@ -10,9 +10,9 @@ use super::workload::{Workload, subject};
 use super::{Cause, Cluster, Deployment, Miss, Outcome, PodClaim, Replica, Role, selector, translate};
 use crate::Policy;
 use crate::allocation::claim::tolerates;
-use crate::allocation::words::counted;
 use crate::dra::Taint;
 use crate::types::{Entry, Finding};
+use crate::words::counted;
 
 pub(super) struct Job<'a> {
     pub workload: &'a Workload<'a>,

@@ -7,6 +7,7 @@ mod job;
 mod matching;
 mod planner;
 mod reason;
+mod review;
 mod search;
 mod selector;
 #[cfg(test)]

@@ -9,7 +9,7 @@ use super::matching::{Matcher, Verdict, judge, lacking_capacity};
 use super::selector::NodeSelector;
 use crate::allocation::claim::Alternative;
 use crate::allocation::solver::{Count, MAX_DEVICES, Outcome, Shortfall};
-use crate::allocation::words;
+use crate::words;
 
 /// A class with more entries than this has only its nearest ones described.
 const MOST_DEVICES: usize = 3;

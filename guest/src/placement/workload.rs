@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
-use super::catalog::Review;
+use super::review::Review;
 use super::selector::{NodeSelector, NodeSelectors};
 use super::{Deployment, Engine, Member, Role};
-use crate::allocation::names::Form;
 use crate::dra::Toleration;
+use crate::names::Form;
 use crate::types::{Finding, Subject};
 
 const MAX_REPLICAS: u32 = 10_000;

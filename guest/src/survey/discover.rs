@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{DiscoveredClass, Discovery};
 use crate::Refusal;
 use crate::allocation::profiles::{Judgement, Profiles};
-use crate::allocation::{Fleet, Inventory, words};
+use crate::allocation::{Fleet, Inventory};
 use crate::dra::{Property, PropertyValue};
 use crate::placement::{ClaimKind, ClassDevice, InferenceClass};
 use crate::types::{Finding, Subject};
+use crate::words;
 
 /// The attributes by which drivers name a model, the most telling first.
 const MODEL: [&str; 8] = ["productName", "model", "pciDevice", "deviceID", "architecture", "family", "profile", "type"];

@@ -8,12 +8,13 @@ use berth_cel::{self as cel, Explanation, Selector};
 
 use super::{CheckedPool, DriftInput, DriftReport};
 use crate::Refusal;
+use crate::allocation::Fleet;
 use crate::allocation::device::Property;
 use crate::allocation::fleet::property_path;
 use crate::allocation::profiles::{Judgement, Profiles};
-use crate::allocation::{Fleet, words};
 use crate::placement::{ClaimKind, ClassDevice, Deployment, InferenceClass, Pool};
 use crate::types::{Finding, Subject};
+use crate::words;
 
 const POOL_LABEL: &str = "modelplane.ai/pool";
 

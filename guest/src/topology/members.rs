@@ -7,8 +7,8 @@ use super::report::Report;
 use super::seating::Seating;
 use super::sizes::Sizes;
 use super::{Clock, Domain, Rack, RackState, Seat};
-use crate::allocation::words;
 use crate::types::Finding;
+use crate::words;
 
 pub(super) fn update(
     fabric: &Fabric,

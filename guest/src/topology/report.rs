@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::names::natural;
 use super::{LayoutInput, LeftOut};
-use crate::allocation::words;
 use crate::types::{Finding, Subject};
+use crate::words;
 
 /// How many nodes one message names.
 const NAMED: usize = 8;

@@ -11,8 +11,8 @@ use super::report::Report;
 use super::sizes::Sizes;
 use super::{Clock, Domain, Rack, Seat, Shape};
 use crate::Refusal;
-use crate::allocation::words;
 use crate::types::Finding;
+use crate::words;
 
 /// Far more than any cluster has. It stops a mistaken label or size from filling memory with placeholders.
 const MAX_LINES: usize = 1 << 18;

@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use berth_cel::Kind;
 
 use super::trial::{Candidate, Standing, Trial};
-use crate::allocation::{Explanation, Verdict, words};
+use crate::allocation::{Explanation, Verdict};
 use crate::types::Finding;
+use crate::words;
 
 impl<'a> Trial<'a> {
     pub fn cautions(&self, explanation: &Explanation) -> Vec<Finding> {

@@ -4,11 +4,12 @@ use berth_cel::{Diagnostic, Explanation};
 
 use super::reasons::{Draft, Line};
 use super::trial::{Candidate, Site, Standing, Trial};
+use crate::allocation::Fleet;
 use crate::allocation::claim::Alternative;
 use crate::allocation::profiles::UNEXPLAINED;
 use crate::allocation::solver::{MAX_DEVICES, Outcome, Spot};
-use crate::allocation::{Fleet, words};
 use crate::types::{Finding, Subject};
+use crate::words;
 
 pub(super) fn missing_class(fleet: &Fleet, alternative: &Alternative) -> Finding {
     let name = &alternative.device_class;

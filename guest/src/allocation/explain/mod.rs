@@ -13,8 +13,9 @@ use self::trial::{Site, Trial};
 use super::claim::Admitted;
 use super::fleet::Holder;
 use super::solver::{Budget, Grant, Outcome};
-use super::{Choice, Claim, Explanation, Fit, Fleet, Miss, Reason, Verdict, admit, words};
+use super::{Choice, Claim, Explanation, Fit, Fleet, Miss, Reason, Verdict, admit};
 use crate::types::Finding;
+use crate::words;
 
 /// What each further kind of node adds to a claim's search budget.
 const STEPS_PER_SITE: u64 = 20_000;

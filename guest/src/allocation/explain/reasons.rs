@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::trial::{Candidate, Site, Standing, Trial};
 use crate::allocation::solver::{Count, Kind, MAX_DEVICES, Shortfall};
-use crate::allocation::words::{counted, listed, names};
 use crate::allocation::{Detail, Fleet, Reason};
 use crate::dra::Taint;
+use crate::words::{counted, listed, names};
 
 /// The most lines of detail in one reason, and the most names in one line.
 const MOST_SHOWN: usize = 4;

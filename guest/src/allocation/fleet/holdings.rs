@@ -6,8 +6,9 @@ use berth_cel::Quantity;
 
 use super::Fleet;
 use crate::Refusal;
-use crate::allocation::{self, HeldDevice, words};
+use crate::allocation::{self, HeldDevice};
 use crate::types::{Finding, Subject};
+use crate::words;
 
 pub(crate) struct Holder {
     pub subject: Subject,

@@ -15,10 +15,11 @@ pub(crate) use self::holdings::Holder;
 use super::admission::admit_selectors;
 use super::device::{Capacity, Property};
 use super::solver::Amount;
-use super::{Inventory, Reach, Slice, words};
+use super::{Inventory, Reach, Slice};
 use crate::Refusal;
 use crate::dra::{self, PropertyValue, Taint};
 use crate::types::{Entry, Finding, Severity, Subject};
+use crate::words;
 
 /// A cluster's devices, ready for many claims. It is `pub` only because the component's exports name it.
 pub struct Fleet {

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Device, Flaw, Fleet, Node};
-use crate::allocation::{NodeRequirement, NodeTerm, Reach, Slice, words};
+use crate::allocation::{NodeRequirement, NodeTerm, Reach, Slice};
 use crate::types::{Finding, Subject};
+use crate::words;
 
 impl Fleet {
     pub(super) fn attach_pools(&mut self, slices: &[Slice]) {
