@@ -1,6 +1,8 @@
-//! The forms that the API server demands of names.
+//! The forms that the API server and Slurm demand of names.
 
-/// A form of name.
+use crate::types::Finding;
+
+/// A form of name in Kubernetes.
 #[derive(Clone, Copy)]
 pub(crate) enum Form {
     DnsLabel,
@@ -31,8 +33,15 @@ impl Form {
         }
     }
 
-    /// The rule, as advice.
-    pub fn help(self) -> &'static str {
+    /// The error for a name that does not have this form. `what` is its role, such as "driver name".
+    pub fn refusal(self, name: &str, what: &str) -> Option<Finding> {
+        (!self.admits(name)).then(|| match name {
+            "" => missing(what),
+            _ => Finding::error("invalid-name", format!("`{name}` is not a valid {what}")).with_help(self.help()),
+        })
+    }
+
+    fn help(self) -> &'static str {
         match self {
             Self::DnsLabel => "use up to 63 of `a-z`, `0-9` and `-`, with a letter or digit at each end",
             Self::Subdomain => "use up to 253 of `a-z`, `0-9`, `-` and `.`, with a letter or digit at each end",
@@ -42,6 +51,17 @@ impl Form {
             Self::LabelValue => "use up to 63 letters, digits, `-`, `_` and `.`, with a letter or digit at each end",
         }
     }
+}
+
+pub(crate) fn missing(what: &str) -> Finding {
+    Finding::error("missing-field", format!("the {what} is missing"))
+}
+
+/// Whether Slurm reads the text as one node's name. To Slurm, `ALL` is every node.
+pub(crate) fn is_node_name(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'-'))
+        && !name.eq_ignore_ascii_case("all")
 }
 
 fn is_dns_part(part: &str) -> bool {

@@ -237,14 +237,7 @@ impl Review {
     }
 
     fn name(&mut self, name: &str, form: Form, what: &str, path: &str) {
-        match name {
-            _ if form.admits(name) => {}
-            "" => self.refuse("missing-field", path, format!("the {what} is missing")),
-            _ => {
-                let error = Finding::error("invalid-name", format!("`{name}` is not a valid {what}"));
-                self.findings.push(error.at(path).with_help(form.help()));
-            }
-        }
+        self.findings.extend(form.refusal(name, what).map(|error| error.at(path)));
     }
 
     /// Checks a field that may also be left out.

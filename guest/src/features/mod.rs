@@ -10,6 +10,7 @@ pub use self::seat::Seat;
 pub use crate::component::exports::berth::policy::features::{
     FeatureNode, FeaturePlan, FeatureUpdate, FeaturesInput, HeldFeatures, LaidOutBlock,
 };
+use crate::names::is_node_name;
 use crate::types::{Finding, Subject};
 use crate::{Policy, Refusal};
 
@@ -70,12 +71,6 @@ fn tokens(declared: &str) -> BTreeSet<&str> {
 
 fn is_feature(text: &str) -> bool {
     !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || PUNCTUATION.contains(c))
-}
-
-fn is_node_name(text: &str) -> bool {
-    text.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c))
-        && !text.eq_ignore_ascii_case("ALL")
 }
 
 fn allowed_characters() -> String {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::names::Form;
+use crate::names::{self, Form};
 use crate::types::{Finding, Severity, Subject};
 
 /// Collects the findings about one object.
@@ -26,12 +26,11 @@ impl<'a> Review<'a> {
         self.findings.push(finding.about(self.subject.clone()));
     }
 
+    /// Checks a name that is required, even in a form that may be empty.
     pub fn name(&mut self, name: &str, form: Form, what: &str, path: String) {
-        if name.is_empty() {
-            self.add(Finding::error("missing-field", format!("the {what} is missing")).at(path));
-        } else if !form.admits(name) {
-            let error = Finding::error("invalid-name", format!("`{name}` is not a valid {what}"));
-            self.add(error.at(path).with_help(form.help()));
+        let error = if name.is_empty() { Some(names::missing(what)) } else { form.refusal(name, what) };
+        if let Some(error) = error {
+            self.add(error.at(path));
         }
     }
 

@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use petgraph::Direction::Incoming;
 use petgraph::graph::{DiGraph, NodeIndex};
 
-use super::names::{is_node_name, natural};
+use super::names::natural;
 use super::report::{Reason, Report};
 use super::{Group, LayoutInput};
+use crate::names::is_node_name;
 
 pub(super) type Vertex = NodeIndex;
 

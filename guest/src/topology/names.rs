@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use super::{Block, Domain};
+use crate::names::Form;
 
 /// With `domain_` before it and `_b32768` after it, a name still fits a label's 63 characters.
 const MAX_NAME: usize = 49;
@@ -22,20 +23,8 @@ pub(super) fn natural(left: &str, right: &str) -> Ordering {
     runs(left).cmp(runs(right)).then_with(|| left.cmp(right))
 }
 
-fn is_plain(character: char) -> bool {
-    character.is_ascii_alphanumeric() || matches!(character, '_' | '.' | '-')
-}
-
-/// Whether Slurm reads the text as one node's name. To Slurm, `ALL` is every node.
-pub(super) fn is_node_name(name: &str) -> bool {
-    name.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && name.bytes().all(|byte| is_plain(byte.into()))
-        && !name.eq_ignore_ascii_case("all")
-}
-
 fn is_domain_name(name: &str) -> bool {
-    let edge = |c: char| c.is_ascii_alphanumeric();
-    name.len() <= MAX_NAME && name.starts_with(edge) && name.ends_with(edge) && name.chars().all(is_plain)
+    name.len() <= MAX_NAME && !name.is_empty() && Form::LabelValue.admits(name)
 }
 
 /// The id itself if it is safe and free. Otherwise its safe characters and a hash, so that it still tells the parent.

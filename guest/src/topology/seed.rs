@@ -4,9 +4,10 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::fabric::{Claim, Fabric, Vertex};
-use super::names::{block_name, domain_name, domain_of_first_block, is_node_name};
+use super::names::{block_name, domain_name, domain_of_first_block};
 use super::sizes::Sizes;
 use super::{Alias, Domain, Rack, RackState, Seed};
+use crate::names::is_node_name;
 
 /// A line of the seed, in the inventory's terms.
 struct Line<'a> {

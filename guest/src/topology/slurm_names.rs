@@ -3,9 +3,9 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::fabric::Fabric;
-use super::names::is_node_name;
 use super::report::{Reason, Report};
 use super::{Alias, Domain, racks_mut};
+use crate::names::is_node_name;
 
 pub(super) fn update(aliases: Option<&[Alias]>, fabric: &Fabric, domains: &mut [Domain], report: &mut Report) {
     let Some(aliases) = aliases else {

@@ -152,7 +152,7 @@ fn unsafe_ids_get_safe_names_that_never_collide() {
     let layout = first(&Vec::from_iter(rows.iter().map(String::as_str)));
     let names: BTreeSet<_> = blocks(&layout).map(|block| &block.name).collect();
     assert_eq!(names.len(), 2 * ids.len());
-    assert!(names.iter().all(|name| name.len() <= 63 && names::is_node_name(name)), "{names:?}");
+    assert!(names.iter().all(|name| name.len() <= 63 && crate::names::is_node_name(name)), "{names:?}");
 }
 
 #[test]
