@@ -2,6 +2,7 @@
 
 use berth_cel::Diagnostic;
 
+use crate::dra::Taint;
 use crate::types::Finding;
 
 /// "1 device", "2 devices".
@@ -43,4 +44,15 @@ pub(crate) fn finding(new: fn(&str, String) -> Finding, diagnostic: &Diagnostic,
         Some(span) => finding.marking(source, span),
         None => finding,
     }
+}
+
+/// `key=value:Effect`, as `kubectl taint` takes it.
+pub(crate) fn taint(Taint { key, value, effect }: &Taint) -> String {
+    let equals = if value.is_empty() { "" } else { "=" };
+    format!("{key}{equals}{value}:{effect}")
+}
+
+/// An expression that may have been written over several lines.
+pub(crate) fn on_one_line(text: &str) -> String {
+    text.lines().map(str::trim).collect::<Vec<_>>().join(" ")
 }

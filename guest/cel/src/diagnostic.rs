@@ -33,10 +33,15 @@ impl Diagnostic {
     }
 }
 
+/// An expression that may have been written over several lines.
+pub(crate) fn on_one_line(text: &str) -> String {
+    text.lines().map(str::trim).collect::<Vec<_>>().join(" ")
+}
+
 /// A user's text as part of a message: on one line, and cut short if it is long.
 pub(crate) fn excerpt(text: &str) -> String {
     const LONGEST: usize = 120;
-    let line = text.lines().map(str::trim).collect::<Vec<_>>().join(" ");
+    let line = on_one_line(text);
     let line = if text.contains('\n') { &line } else { text };
     let mut shown: String = line.chars().take(LONGEST).map(|c| if c.is_control() { ' ' } else { c }).collect();
     if line.chars().nth(LONGEST).is_some() {
@@ -46,7 +51,7 @@ pub(crate) fn excerpt(text: &str) -> String {
 }
 
 /// Up to three of `known` that `wrong` could be a slip for, nearest first.
-pub(crate) fn near<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
+fn near<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
     const LONGEST_NAME: usize = 128;
     if wrong.len() > LONGEST_NAME {
         return Vec::new();

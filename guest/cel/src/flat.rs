@@ -2,8 +2,8 @@
 
 use cel::common::ast::{Expr, IdedExpr, operators};
 
-use crate::diagnostic::{Diagnostic, Span};
-use crate::syntax::{Syntax, children, is_field_name, string_literal};
+use crate::diagnostic::{Diagnostic, Span, on_one_line};
+use crate::syntax::{Syntax, children, member, string_literal};
 
 /// Rewrites the old flat dialect (`attributes["a/b"]`, `capacity["a/b"]`, `version()`) as a DRA selector. Gives `None`
 /// if the expression uses none of it.
@@ -18,15 +18,9 @@ pub(crate) fn blame_flat_dialect(syntax: &Syntax, problem: Diagnostic) -> Diagno
     let (Some((span, _)), Some(text)) = (rewrite.edits.iter().find(|(edit, _)| overlaps(edit)), rewrite.text()) else {
         return problem;
     };
-    let text = text.lines().map(str::trim).collect::<Vec<_>>().join(" ");
     Diagnostic::new("flat-dialect", "this is the old flat dialect, which DRA does not take")
         .at(span)
-        .help(format!("write `{text}`"))
-}
-
-/// `map.name`, or `map["name"]` where a dot would not do.
-pub(crate) fn member(map: &str, name: &str) -> String {
-    if is_field_name(name) { format!("{map}.{name}") } else { format!("{map}[{name:?}]") }
+        .help(format!("write `{}`", on_one_line(&text)))
 }
 
 struct Rewrite<'s> {

@@ -90,6 +90,11 @@ pub(crate) fn is_field_name(name: &str) -> bool {
         && !["in", "true", "false", "null"].contains(&name)
 }
 
+/// `map.name`, or `map["name"]` where a dot would not do.
+pub(crate) fn member(map: &str, name: &str) -> String {
+    if is_field_name(name) { format!("{map}.{name}") } else { format!("{map}[{name:?}]") }
+}
+
 fn is_word(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_'
 }

@@ -96,6 +96,12 @@ impl Profiles {
     }
 }
 
+/// For each device, whether it passes all of `selectors`.
+pub(crate) fn selected(fleet: &Fleet, selectors: Vec<Rc<Selector>>) -> Result<Vec<bool>, TooCostly> {
+    let profiles = Profiles::new(fleet, &[selectors], [])?;
+    Ok((0..fleet.devices.len()).map(|device| profiles.of(device).judgements == [Judgement::Match]).collect())
+}
+
 /// Why a profile fails a selector.
 pub(crate) struct Failure {
     pub detail: Detail,

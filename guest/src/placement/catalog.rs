@@ -89,7 +89,7 @@ impl Class<'_> {
 }
 
 fn parse<'a>(position: usize, class: &'a InferenceClass, findings: &mut Vec<Finding>) -> Option<Class<'a>> {
-    let mut review = Review::new(Subject::new("InferenceClass", &class.name), findings);
+    let mut review = Review::new(class.subject(), findings);
     review.within(class.devices.len(), 1, MAX_DEVICE_ENTRIES, "the number of `devices`", "spec.devices");
     let path = |index| format!("spec.devices[{index}]");
     review.unique(class.devices.iter().map(|device| device.name.as_str()), path);
@@ -132,7 +132,7 @@ impl Review<'_> {
                     hardware.capacities.extend(parsed.capacity);
                 }
                 Err(error) => {
-                    let finding = Finding { help: error.help, ..Finding::error(error.code, error.message) };
+                    let finding = words::finding(Finding::error, &error, "");
                     self.add(finding.at(format!("{path}.{map}.{}.{field}", property.name)));
                 }
             }

@@ -6,13 +6,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::capacity::{Capacity, Pods};
 use super::catalog::Catalog;
 use super::reason::{self, Reason};
-use super::workload::{Workload, subject};
+use super::workload::Workload;
 use super::{Cause, Cluster, Deployment, Miss, Outcome, PodClaim, Replica, Role, selector, translate};
 use crate::Policy;
 use crate::allocation::claim::tolerates;
 use crate::dra::Taint;
 use crate::types::{Entry, Finding};
-use crate::words::counted;
+use crate::words::{self, counted};
 
 pub(super) struct Job<'a> {
     pub workload: &'a Workload<'a>,
@@ -163,7 +163,7 @@ impl<'a> Job<'a> {
                     let message =
                         format!("the constraint is unchecked: `{}` does not declare `{}`", class.name, rule.key);
                     Finding::warning("unchecked-constraint", message)
-                        .about(subject(self.workload.spec))
+                        .about(self.workload.spec.subject())
                         .at(selector::field(&format!("{}.nodeSelector", claimant.spec.path), &rule.path))
                         .with_help("it is passed on, and the pod waits if the real devices do not meet it")
                 }));
@@ -247,7 +247,6 @@ pub(super) fn untolerated<'a>(deployment: &Deployment, cluster: &'a Cluster) -> 
     cluster.taints.iter().filter(|taint| !tolerates(&deployment.tolerations, taint))
 }
 
-fn tainted(Taint { key, value, effect }: &Taint) -> Reason {
-    let value = if value.is_empty() { String::new() } else { format!("={value}") };
-    Reason::new("cluster-tainted", format!("the cluster's taint `{key}{value}:{effect}` is not tolerated"))
+fn tainted(taint: &Taint) -> Reason {
+    Reason::new("cluster-tainted", format!("the cluster's taint `{}` is not tolerated", words::taint(taint)))
 }

@@ -9,7 +9,7 @@ use super::reason::{self, Reason};
 use super::selector::NodeSelector;
 use super::{ClaimKind, Served};
 use crate::allocation::claim::Alternative;
-use crate::allocation::solver::{Ask, Constraint, Fit, Grant, Kind, Outcome, Problem};
+use crate::allocation::solver::{Ask, Constraint, Fit, Grant, Kind, Outcome, Problem, numbered};
 
 /// How many of each of a class's entries.
 pub(super) type Counts = Rc<[u32]>;
@@ -111,10 +111,8 @@ impl<'a> Matcher<'a> {
             offers.iter().map(|&(alternative, source)| self.ask(request, alternative, source)).collect()
         };
         let constraints = self.selector.admitted.constraints.iter().map(|rule| {
-            let values: Vec<_> =
-                self.class.devices.iter().map(|device| device.cel.get(&rule.key)?.as_attribute()).collect();
-            let number = |value| values.iter().zip(0..).find(|(other, _)| **other == Some(value)).map(|(_, at)| at);
-            Constraint { distinct: rule.distinct, values: values.iter().map(|value| number((*value)?)).collect() }
+            let values = self.class.devices.iter().map(|device| device.cel.get(&rule.key)?.as_attribute());
+            Constraint { distinct: rule.distinct, values: numbered(values) }
         });
         Problem {
             kinds: self.class.devices.iter().map(|device| Kind { count: device.spec.count, shared: None }).collect(),

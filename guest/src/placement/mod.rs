@@ -24,6 +24,7 @@ pub use crate::component::exports::berth::policy::placement::{
     Cause, ClaimKind, ClassDevice, Cluster, Deployment, EarlierReplica, Engine, HeldDevices, Holding, InferenceClass,
     Member, MemberId, Miss, Outcome, PlacementInput, Plan, PodClaim, Pool, PoolNode, Replica, Role, Served,
 };
+use crate::types::Subject;
 use crate::{Policy, Refusal};
 
 /// The standard placement, which asks `policy` to rank and to refuse pools.
@@ -41,6 +42,18 @@ pub(crate) fn place(policy: &impl Policy, input: PlacementInput) -> Result<Plan,
     let mut outcomes = Planner::new(policy, &catalog).plan(&workloads, &mut findings);
     outcomes.extend(invalid);
     Ok(Plan { outcomes, findings })
+}
+
+impl Deployment {
+    pub(crate) fn subject(&self) -> Subject {
+        Subject { namespace: self.namespace.clone(), ..Subject::new("ModelDeployment", &self.name) }
+    }
+}
+
+impl InferenceClass {
+    pub(crate) fn subject(&self) -> Subject {
+        Subject::new("InferenceClass", &self.name)
+    }
 }
 
 impl Outcome {

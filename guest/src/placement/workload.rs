@@ -7,7 +7,8 @@ use super::selector::{NodeSelector, NodeSelectors};
 use super::{Deployment, Engine, Member, Role};
 use crate::dra::Toleration;
 use crate::names::Form;
-use crate::types::{Finding, Subject};
+use crate::types::Finding;
+use crate::words;
 
 const MAX_REPLICAS: u32 = 10_000;
 const MAX_ENGINES: usize = 16;
@@ -30,10 +31,6 @@ pub(super) struct Claimant<'a> {
     pub selector: Rc<NodeSelector<'a>>,
 }
 
-pub(super) fn subject(deployment: &Deployment) -> Subject {
-    Subject { namespace: deployment.namespace.clone(), ..Subject::new("ModelDeployment", &deployment.name) }
-}
-
 impl<'a> Workload<'a> {
     /// None for a deployment that is bad input, with the errors among `findings`.
     pub fn new(
@@ -42,7 +39,7 @@ impl<'a> Workload<'a> {
         selectors: &mut NodeSelectors<'a>,
         findings: &mut Vec<Finding>,
     ) -> Option<Self> {
-        let mut review = Review::new(subject(spec), findings);
+        let mut review = Review::new(spec.subject(), findings);
         review.deployment(spec);
         let mut engines = Vec::new();
         for (index, engine) in spec.engines.iter().enumerate().take(MAX_ENGINES) {
@@ -134,7 +131,7 @@ impl Review<'_> {
 
 fn retired(flat: &str) -> Finding {
     let rewritten = berth_cel::rewrite_flat_dialect(flat).unwrap_or_else(|| flat.into());
-    let on_one_line = rewritten.lines().map(str::trim).collect::<Vec<_>>().join(" ").replace('\'', "''");
+    let on_one_line = words::on_one_line(&rewritten).replace('\'', "''");
     Finding::error("flat-selector", "`nodeSelector.cel` has been replaced by `nodeSelector.devices`")
         .with_help(format!("write `devices: [{{name: gpu, selectors: [{{cel: '{on_one_line}'}}]}}]`"))
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{DiscoveredClass, Discovery};
 use crate::Refusal;
-use crate::allocation::profiles::{Judgement, Profiles};
+use crate::allocation::profiles::selected;
 use crate::allocation::{Fleet, Inventory};
 use crate::dra::{Property, PropertyValue};
 use crate::placement::{ClaimKind, ClassDevice, InferenceClass};
@@ -88,11 +88,10 @@ struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     fn new(fleet: &'a Fleet, properties: &'a [Property]) -> Self {
-        let device_classes = fleet.classes.iter().filter_map(|(name, selectors)| {
-            let profiles = Profiles::new(fleet, std::slice::from_ref(selectors.as_ref().ok()?), []).ok()?;
-            let selects = (0..fleet.devices.len()).map(|device| profiles.of(device).judgements == [Judgement::Match]);
-            Some((name.as_str(), selects.collect()))
-        });
+        let device_classes = fleet
+            .classes
+            .iter()
+            .filter_map(|(name, selectors)| Some((name.as_str(), selected(fleet, selectors.clone().ok()?).ok()?)));
         let mut findings = fleet.findings.clone();
         let shared = (0..fleet.devices.len()).filter(|&at| fleet.is_current(&fleet.devices[at]) && !fleet.is_local(at));
         let drivers: BTreeSet<_> = shared.map(|device| fleet.driver(&fleet.devices[device])).collect();

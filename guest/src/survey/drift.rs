@@ -11,7 +11,7 @@ use crate::Refusal;
 use crate::allocation::Fleet;
 use crate::allocation::device::Property;
 use crate::allocation::fleet::property_path;
-use crate::allocation::profiles::{Judgement, Profiles};
+use crate::allocation::profiles::{Judgement, Profiles, selected};
 use crate::placement::{ClaimKind, ClassDevice, Deployment, InferenceClass, Pool};
 use crate::types::{Finding, Subject};
 use crate::words;
@@ -32,7 +32,7 @@ pub(crate) fn drift(DriftInput { published, declared }: DriftInput) -> Result<Dr
         let nodes = nodes_of(&fleet, pool, declared.pools.len() == 1);
         if nodes.is_empty() {
             let message = format!("the pool `{}` is not checked: no node has the label `{POOL_LABEL}={0}`", pool.name);
-            report.findings.push(Finding::warning("unchecked-pool", message).about(subject(class)));
+            report.findings.push(Finding::warning("unchecked-pool", message).about(class.subject()));
             continue;
         }
         let entries = Entry::all(class)?;
@@ -55,10 +55,6 @@ fn nodes_of(fleet: &Fleet, pool: &Pool, is_alone: bool) -> Vec<usize> {
     nodes
 }
 
-fn subject(class: &InferenceClass) -> Subject {
-    Subject::new("InferenceClass", &class.name)
-}
-
 /// A deployment's request or subrequest.
 struct Request {
     subject: Subject,
@@ -69,8 +65,6 @@ struct Request {
 
 /// Those whose selectors do not compile are for placement to report.
 fn requests(deployment: &Deployment) -> Vec<Request> {
-    let subject =
-        Subject { namespace: deployment.namespace.clone(), ..Subject::new("ModelDeployment", &deployment.name) };
     let mut found = Vec::new();
     for member in deployment.engines.iter().flat_map(|engine| &engine.members) {
         for (index, request) in member.node_selector.iter().flat_map(|claim| &claim.requests).enumerate() {
@@ -86,7 +80,12 @@ fn requests(deployment: &Deployment) -> Vec<Request> {
             for (path, name, demand) in exactly.chain(subrequests) {
                 let compiled = demand.selectors.iter().map(|selector| Selector::compile(selector.cel.as_ref()?).ok());
                 let selectors = compiled.map(|selector| selector.map(Rc::new)).collect::<Option<_>>();
-                found.extend(selectors.map(|selectors| Request { subject: subject.clone(), path, name, selectors }));
+                found.extend(selectors.map(|selectors| Request {
+                    subject: deployment.subject(),
+                    path,
+                    name,
+                    selectors,
+                }));
             }
         }
     }
@@ -107,7 +106,7 @@ impl<'a> Entry<'a> {
             let properties = declared.properties.iter().map(|property| match Property::parse(property) {
                 Ok(parsed) => Ok(parsed.cel),
                 Err(error) => {
-                    let error = words::finding(Finding::error, &error, "").about(subject(class));
+                    let error = words::finding(Finding::error, &error, "").about(class.subject());
                     Err(vec![error.at(format!("{path}.{}", property_path(property)))])
                 }
             });
@@ -122,7 +121,7 @@ impl<'a> Entry<'a> {
     fn likeness(&self, device: &cel::Device) -> usize {
         let same = |own: &&Rc<cel::Property>| {
             let published = device.get(&own.key(&self.declared.driver));
-            published.is_some_and(|it| it.as_attribute() == own.as_attribute() && it.as_capacity() == own.as_capacity())
+            published.is_some_and(|published| same_value(published, own))
         };
         self.on_paper.properties.iter().filter(same).count()
     }
@@ -153,7 +152,7 @@ impl Audit<'_> {
         findings.extend(self.counts(entry, &own));
         let own: Vec<_> = own.concat().into_iter().map(|device| self.fleet.view(device)).collect();
         findings.extend((0..entry.on_paper.properties.len()).filter_map(|index| self.property(entry, index, &own)));
-        let mut findings: Vec<_> = findings.into_iter().map(|finding| finding.about(subject(class))).collect();
+        let mut findings: Vec<_> = findings.into_iter().map(|finding| finding.about(class.subject())).collect();
 
         let claimable = by_node.concat();
         findings.extend(requests.iter().filter_map(|request| self.never_binds(class, entry, request, &claimable)));
@@ -175,9 +174,8 @@ impl Audit<'_> {
                 error("invalid-device-class", format!("the selectors of the DeviceClass `{name}` do not compile"))
             })?,
         };
-        let profiles = Profiles::new(fleet, &[selectors], [])
-            .map_err(|_| error("out-of-budget", format!("the selectors of the DeviceClass `{name}` cost too much")))?;
-        Ok((0..fleet.devices.len()).map(|device| profiles.of(device).judgements == [Judgement::Match]).collect())
+        let too_costly = |_| error("out-of-budget", format!("the selectors of the DeviceClass `{name}` cost too much"));
+        Ok(selected(fleet, selectors).map_err(too_costly)?)
     }
 
     /// Whether `entry` is the nearest to a device of those that claim it in the same way.
@@ -228,9 +226,7 @@ impl Audit<'_> {
         }
 
         let published = devices.iter().filter_map(|device| device.get(&key));
-        let differing: Vec<_> = published
-            .filter(|it| it.as_attribute() != own.as_attribute() || it.as_capacity() != own.as_capacity())
-            .collect();
+        let differing: Vec<_> = published.filter(|published| !same_value(published, own)).collect();
         let values: BTreeSet<_> = differing.iter().map(|property| value(property)).collect();
         let seen = words::listed(values, 3) + &share(differing.len());
         let message = format!("`{name}` is declared as {}, and the pool `{pool}` publishes {seen}", value(own));
@@ -277,6 +273,10 @@ impl Audit<'_> {
         let path = format!("{}.selectors[{index}].cel", request.path);
         Some(Finding { help, ..error(&cause).at(path).marking(selector.source(), span) })
     }
+}
+
+fn same_value(one: &cel::Property, other: &cel::Property) -> bool {
+    one.as_attribute() == other.as_attribute() && one.as_capacity() == other.as_capacity()
 }
 
 fn value(property: &cel::Property) -> String {

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use super::error::{type_advice, typed};
 use super::{lacks, suggest_key};
-use crate::diagnostic::excerpt;
+use crate::diagnostic::{excerpt, on_one_line};
 use crate::eval::Run;
 use crate::library::symbol;
 use crate::meter::Meter;
@@ -25,7 +25,7 @@ pub(crate) fn find_miss(root: &Node, slots: usize, source: &str, device: &Device
     judge.run.meter = Meter::default();
     let Reason { text, help } = judge.reason(failed, true);
     let passed = results.iter().filter(|truth| **truth == Some(true)).count();
-    let clause = source.get(failed.span.clone()).unwrap_or(source).lines().map(str::trim).collect::<Vec<_>>().join(" ");
+    let clause = on_one_line(source.get(failed.span.clone()).unwrap_or(source));
     Miss { clause, span: failed.span.clone(), passed, closeness: judge.closeness, reason: text, help }
 }
 

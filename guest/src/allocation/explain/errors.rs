@@ -87,8 +87,7 @@ impl<'a> Trial<'a> {
         let (node, device) = (&self.fleet.nodes[node].name, &self.fleet.devices[device].name);
         finding.message = format!("{which} raises an error on device `{device}` of `{node}`: {}", error.message);
         let mut draft = Draft::new(format!("{which} raises an error"));
-        let clause = error.span.and_then(|span| selector.source().get(span));
-        let clause = clause.map(|clause| clause.lines().map(str::trim).collect::<Vec<_>>().join(" "));
+        let clause = error.span.and_then(|span| selector.source().get(span)).map(words::on_one_line);
         draft.lines.push(Line { clause, message: format!("device `{device}`: {}", error.message), help: error.help });
         Some((draft, finding))
     }

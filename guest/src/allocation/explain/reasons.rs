@@ -6,8 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::trial::{Candidate, Site, Standing, Trial};
 use crate::allocation::solver::{Count, Kind, MAX_DEVICES, Shortfall};
 use crate::allocation::{Detail, Fleet, Reason};
-use crate::dra::Taint;
-use crate::words::{counted, listed, names};
+use crate::words::{self, counted, listed, names};
 
 /// The most lines of detail in one reason, and the most names in one line.
 const MOST_SHOWN: usize = 4;
@@ -148,7 +147,9 @@ impl<'a> Trial<'a> {
         let mut found: BTreeMap<_, BTreeMap<Line, (u64, bool)>> = BTreeMap::new();
         for &device in &site.devices {
             let (passed, line, is_example) = match self.standing(option, device) {
-                Standing::Tainted(taint) => (all, untolerated(taint), false),
+                Standing::Tainted(taint) => {
+                    (all, format!("the taint `{}` is not tolerated", words::taint(taint)).into(), false)
+                }
                 Standing::TooSmall(reason) => (all, reason.clone().into(), false),
                 Standing::Error(selector) => {
                     ((*selector, (0, 0)), String::from("the selector raises an error").into(), false)
@@ -218,10 +219,4 @@ fn with_counts(lines: BTreeMap<Line, (u64, bool)>) -> Vec<Line> {
         Line { message: format!("{devices}: {example}{}", line.message), ..line }
     };
     lines.into_iter().take(if many { 1 } else { MOST_SHOWN }).map(line).collect()
-}
-
-fn untolerated(Taint { key, value, effect }: &Taint) -> Line {
-    let equals = if value.is_empty() { "" } else { "=" };
-    let message = format!("the taint `{key}{equals}{value}:{effect}` is not tolerated");
-    Line { message, ..Line::default() }
 }
