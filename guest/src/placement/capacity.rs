@@ -101,7 +101,7 @@ impl Capacity {
                 for Holding { owner, devices } in &live.held {
                     let free = &capacity.pools[pool].nodes[node].free;
                     let (engine, member) = owner.as_ref().map_or((0, 0), |owner| (owner.engine, owner.member));
-                    let tenancy = Tenancy { engine, member, pool, node, taken: attribute(class, free, devices) };
+                    let tenancy = Tenancy { engine, member, pool, node, taken: apportion(class, free, devices) };
                     capacity.hold(&tenancy);
                     if let Some(owner) = owner {
                         own.entry(owner.deployment).or_insert_with(Vec::new).push(tenancy);
@@ -274,7 +274,7 @@ impl Nodes {
 }
 
 /// The entries that a claim's devices count against: those of its driver, and first those of its device class.
-fn attribute(class: &Class, free: &[u32], held: &[HeldDevices]) -> Vec<u32> {
+fn apportion(class: &Class, free: &[u32], held: &[HeldDevices]) -> Vec<u32> {
     let mut taken = vec![0; free.len()];
     for HeldDevices { driver, device_class_name, count } in held {
         let specs = class.devices.iter().map(|device| device.spec).enumerate();

@@ -85,8 +85,8 @@ impl<'a> Job<'a> {
         for claimant in &self.workload.engines[engine] {
             let matched = claimant.selector.on(class).map_err(|reason| match claimant.spec.role {
                 Role::Standalone => reason.clone(),
-                Role::Leader => reason.clone().after("for the leader, "),
-                Role::Worker => reason.clone().after("for a worker, "),
+                Role::Leader => reason.clone().prefixed("for the leader, "),
+                Role::Worker => reason.clone().prefixed("for a worker, "),
             })?;
             gang.push(Pods {
                 member: claimant.position,
@@ -213,18 +213,19 @@ impl<'a> Job<'a> {
         let start = capacity.mark();
         let has_room = capacity.seat_engine(pool, &gang, copies);
         capacity.undo(start);
+        if has_room && engines.len() == 1 {
+            return None;
+        }
         let (nodes, largest) = (&capacity.pools[pool], gang.first()?);
         let (free, size) = (nodes.most_free(largest), largest.matched.size());
-        let cause = match () {
-            () if has_room && engines.len() == 1 => return None,
-            () if has_room => {
-                "and there is room for this engine, but not for all of a replica's in this cluster".into()
-            }
-            () if nodes.is_overfull => "but pods that were placed earlier are waiting for room".into(),
-            () if free < size => {
-                format!("but it is full: a pod needs {size} of a node's devices, and at most {free} are free")
-            }
-            () => "but it is full: too few nodes have the devices free".into(),
+        let cause = if has_room {
+            "and there is room for this engine, but not for all of a replica's in this cluster".into()
+        } else if nodes.is_overfull {
+            "but pods that were placed earlier are waiting for room".into()
+        } else if free < size {
+            format!("but it is full: a pod needs {size} of a node's devices, and at most {free} are free")
+        } else {
+            "but it is full: too few nodes have the devices free".into()
         };
         Some(Reason::new("no-room", format!("{matches}, {cause}")))
     }

@@ -32,7 +32,7 @@ impl Reason {
     }
 
     /// Starts each cause with `words`.
-    pub fn after(mut self, words: &str) -> Self {
+    pub fn prefixed(mut self, words: &str) -> Self {
         self.causes.iter_mut().for_each(|(message, _)| message.insert_str(0, words));
         self
     }
@@ -111,11 +111,13 @@ fn alone(class: &Class, alternative: &Alternative, verdicts: &[Verdict]) -> Reas
     misses.iter_mut().skip(1).for_each(|((_, reason), _)| reason.help = None);
     let seen = misses.into_iter().take(MOST_DEVICES).map(|((_, reason), device)| match class.devices.len() {
         1 => reason,
-        _ => reason.after(&format!("on the device `{}`, ", device.spec.name)),
+        _ => reason.prefixed(&format!("on the device `{}`, ", device.spec.name)),
     });
     let count = match alternative.count {
         _ if have == 0 => {
-            return Reason::all(seen).unwrap_or_else(Reason::out_of_budget).after(&format!("no device for `{name}`: "));
+            return Reason::all(seen)
+                .unwrap_or_else(Reason::out_of_budget)
+                .prefixed(&format!("no device for `{name}`: "));
         }
         Count::Exactly(need) if have < need => format!("a node has {have} of {need} devices for `{name}`"),
         _ => format!("`{name}` needs devices of one device class, and the {have} that match are of several"),

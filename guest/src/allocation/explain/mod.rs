@@ -110,8 +110,10 @@ struct Tally {
     misses: BTreeMap<Vec<Draft>, Missed>,
     /// The first error at each field.
     errors: BTreeMap<String, Finding>,
-    /// Whether some search was cut short, and whether one of those could have ended in an error.
-    undecided: Option<bool>,
+    /// Whether some search was cut short.
+    is_undecided: bool,
+    /// Whether such a search could have ended in an error, which would outweigh a fit on another node.
+    may_hide_error: bool,
 }
 
 struct Missed {
@@ -134,7 +136,8 @@ impl Tally {
                 (vec![(draft, Vec::new())], true)
             }
             (_, None) => {
-                self.undecided = Some(self.undecided == Some(true) || site.problem.is_hazardous());
+                self.is_undecided = true;
+                self.may_hide_error |= site.problem.is_hazardous();
                 (vec![(Draft::new("the search ran out of steps before it had an answer".into()), Vec::new())], false)
             }
         };
@@ -161,11 +164,14 @@ impl Tally {
     }
 
     fn finish(mut self, fleet: &Fleet) -> Explanation {
-        let verdict = match self.undecided {
-            _ if !self.errors.is_empty() => Verdict::RuntimeError,
-            None | Some(false) if !self.fits.is_empty() => Verdict::Allocated,
-            Some(_) => Verdict::OutOfBudget,
-            None => Verdict::Unallocatable,
+        let verdict = if !self.errors.is_empty() {
+            Verdict::RuntimeError
+        } else if !self.fits.is_empty() && !self.may_hide_error {
+            Verdict::Allocated
+        } else if self.is_undecided {
+            Verdict::OutOfBudget
+        } else {
+            Verdict::Unallocatable
         };
         self.fits.iter_mut().for_each(|fit| fit.nodes.sort());
         let mut misses: Vec<_> = self.misses.into_iter().collect();

@@ -60,9 +60,9 @@ impl<'a> Trial<'a> {
         let capacities = fleet.columns.by_key.keys().filter(|key| wants_capacity && key.kind == KeyKind::Capacity);
         let profiles = Profiles::new(fleet, &lists, claim.constraints.iter().map(|rule| &rule.key).chain(capacities))?;
         let candidate = |(index, (alternative, selectors)): (usize, (&'a Alternative, Vec<_>))| {
-            let own = selectors.len() - alternative.selectors.len();
+            let of_class = selectors.len() - alternative.selectors.len();
             let standing = |profile: &Profile| match profile.judgements[index] {
-                Judgement::Miss(selector) if selector < own => standing(fleet, alternative, profile, None),
+                Judgement::Miss(selector) if selector < of_class => standing(fleet, alternative, profile, None),
                 judgement => standing(fleet, alternative, profile, Some(judgement)),
             };
             Candidate { alternative, selectors, standings: profiles.all.iter().map(standing).collect() }
