@@ -8,6 +8,8 @@ mod explain;
 pub(crate) mod fleet;
 pub(crate) mod profiles;
 pub(crate) mod solver;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use admission::admit;
 pub(crate) use fleet::Fleet;

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use berth_cel::{Explanation, Key, RuntimeError, Selector};
+use berth_cel::{Explanation, Key, Kind, RuntimeError, Selector};
 
 use super::Detail;
 use super::fleet::{Fleet, Partition};
@@ -45,15 +45,24 @@ pub(crate) struct Profiles {
 pub(crate) struct TooCostly;
 
 impl Profiles {
-    /// Judges every device by each list of selectors, and also keeps apart those that differ in one of `keys`.
+    /// Judges every device by each list of selectors, and also keeps apart those that differ in one of `keys`, unless
+    /// that is an attribute like `uuid`.
     pub fn new<'a>(
         fleet: &'a Fleet,
         lists: &'a [Vec<Rc<Selector>>],
         keys: impl IntoIterator<Item = &'a Key>,
     ) -> Result<Self, TooCostly> {
-        let keys: BTreeSet<_> = lists.iter().flatten().flat_map(|one| keys_read(fleet, one)).chain(keys).collect();
-        let columns = keys.iter().filter_map(|&key| fleet.columns.by_key.get(key));
-        let (identities, traits): (Vec<_>, Vec<_>) = columns.partition(|column| column.is_identity);
+        let mut keys: BTreeSet<_> = keys.into_iter().collect();
+        // One device answers a request for capacity for its whole profile, however many sizes the fleet has.
+        let sizes: Vec<_> = keys.iter().copied().filter(|key| key.kind == Kind::Capacity).collect();
+        keys.extend(lists.iter().flatten().flat_map(|selector| keys_read(fleet, selector)));
+        let (mut identities, mut traits) = (Vec::new(), Vec::new());
+        for key in keys {
+            match fleet.columns.by_key.get(key) {
+                Some(column) if column.is_identity && !sizes.contains(&key) => identities.push(column),
+                column => traits.extend(column),
+            }
+        }
         let alike = fleet.by_driver.clone().split(traits);
         let coarse = alike.clone().split([&fleet.conditions]);
         let fine = coarse.clone().split(identities);
