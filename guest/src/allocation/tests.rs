@@ -67,3 +67,22 @@ fn a_request_for_capacity_sees_each_size_however_many_there_are() {
     let capacity = vec![Entry { key: "memory".into(), value: "299Gi".into() }];
     assert_eq!(fitting(&explain(inventory(&memories), Demand { capacity, ..any_device() })), [298, 299]);
 }
+
+#[test]
+fn a_device_stays_held_while_its_node_sees_only_an_earlier_generation() {
+    let mut inventory = inventory(&["1Gi".into(), "1Gi".into()]);
+    inventory.slices.iter_mut().for_each(|slice| (slice.pool, slice.slice_count) = ("rack".into(), 2));
+    (inventory.slices[1].generation, inventory.slices[1].devices[0].name) = (2, "other".into());
+    let held = HeldDevice {
+        request: "gpu".into(),
+        driver: DRIVER.into(),
+        pool: "rack".into(),
+        device: "gpu".into(),
+        admin_access: false,
+        share: None,
+    };
+    inventory.holders.push(Holder { subject: Subject::new("ResourceClaim", "old"), devices: vec![held] });
+    let explanation = explain(inventory, any_device());
+    assert_eq!(fitting(&explanation), [1]);
+    assert_eq!(explanation.misses[0].reasons[0].summary, "request `gpu` needs 1, 0 free, 1 held by claim `old`");
+}
