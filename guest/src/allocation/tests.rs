@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::component::exports::berth::policy::allocation::Device;
-use crate::dra::{Capacity, Demand, DeviceClaim, Property, PropertyValue, Request};
+use crate::dra::{Capacity, Demand, DeviceClaim, Property, PropertyValue, Request, Selector};
 use crate::types::{Entry, Subject};
 
 const DRIVER: &str = "gpu.example.com";
@@ -85,4 +85,19 @@ fn a_device_stays_held_while_its_node_sees_only_an_earlier_generation() {
     let explanation = explain(inventory, any_device());
     assert_eq!(fitting(&explanation), [1]);
     assert_eq!(explanation.misses[0].reasons[0].summary, "request `gpu` needs 1, 0 free, 1 held by claim `old`");
+}
+
+#[test]
+fn a_device_that_no_node_can_use_hides_no_error_on_its_like() {
+    let mut inventory = inventory(&["1Gi".into(), "1Gi".into()]);
+    inventory.nodes.remove(0);
+    let erring = inventory.slices[1].devices[0].clone();
+    let sound = Device { name: "sound".into(), properties: vec![2], ..erring.clone() };
+    inventory.slices[1].devices = vec![sound, erring];
+    inventory.properties.push(Property { name: "ecc".into(), value: PropertyValue::Bool(true) });
+    let selectors = vec![Selector { cel: Some(format!(r#"device.attributes["{DRIVER}"].ecc"#)) }];
+    let explanation = explain(inventory, Demand { selectors, ..any_device() });
+    assert_eq!(explanation.verdict, Verdict::Allocated);
+    let [warning] = &explanation.findings[..] else { panic!("{:?}", explanation.findings) };
+    assert!(warning.message.contains("raises an error on device `gpu` of `n1`"), "{warning:?}");
 }

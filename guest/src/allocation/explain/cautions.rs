@@ -35,9 +35,10 @@ impl<'a> Trial<'a> {
 
     /// A selector error that the search does not come to today.
     fn lurking_error(&self, option: &Candidate<'a>) -> Option<Finding> {
-        let devices = self.profiles.all.iter().map(|profile| profile.first);
-        let mut erring = devices.filter(|&device| matches!(self.standing(option, device), Standing::Error(_)));
-        let (_, mut finding) = erring.find_map(|device| {
+        let errs = |&device: &usize| matches!(self.standing(option, device), Standing::Error(_));
+        let first = self.profiles.all.iter().map(|profile| profile.first).find(errs)?;
+        // No node may be able to use the first, and one may still come to a later device of its profile.
+        let (_, mut finding) = (first..self.fleet.devices.len()).filter(errs).find_map(|device| {
             let node = self.fleet.slices[self.fleet.devices[device].slice].nodes.first()?;
             self.selector_error(Finding::warning, option, *node, device)
         })?;
