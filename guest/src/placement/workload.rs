@@ -71,7 +71,9 @@ impl Review<'_> {
         let pods = |engine: &Engine| {
             engine.members.iter().map(|member| u64::from(member.pods)).sum::<u64>().saturating_mul(engine.copies.into())
         };
-        let pods = spec.engines.iter().map(pods).fold(0, u64::saturating_add).saturating_mul(spec.replicas.into());
+        // Even with no replica wanted, one is tried out to say which pools are too small for it.
+        let replicas = spec.replicas.max(1);
+        let pods = spec.engines.iter().map(pods).fold(0, u64::saturating_add).saturating_mul(replicas.into());
         if self.passed() {
             self.within(pods, 0, MAX_PODS, "the number of pods", "spec.replicas");
         }

@@ -37,6 +37,16 @@ fn a_gangs_pods_take_a_node_each_and_one_that_rides_along_takes_none() {
 }
 
 #[test]
+fn a_replica_of_too_many_pods_is_refused_even_when_none_is_wanted() {
+    let mut huge = Deployment { replicas: 0, ..gang("huge", 4095, 8) };
+    huge.engines[0].copies = 25;
+    let answer = fleet(&[("pool", 1, &[gpus(8, L4)])]).answer(&[huge, wanting("fine", 1, 1)]);
+    let messages: Vec<_> = answer.plan.findings.iter().map(|finding| &finding.message).collect();
+    assert_eq!(messages, ["the number of pods is 102400, and must be from 0 to 100000"]);
+    assert_eq!(answer.pools(1), ["pool"]);
+}
+
+#[test]
 fn every_copy_of_an_engine_goes_to_one_pool() {
     let mut wants = wanting("copied", 2, 8);
     wants.engines[0].copies = 3;
