@@ -29,15 +29,15 @@ type Seat = (usize, usize);
 
 /// The standard layout.
 pub(crate) fn lay_out(mut input: LayoutInput) -> Result<Layout, Refusal> {
-    let sizes = Sizes::settle(&input).map_err(|finding| vec![*finding])?;
+    let sizes = Sizes::settle(&input)?;
     let history = std::mem::replace(&mut input.history, History::Fresh);
     let recorded = history != History::Unrecorded;
     let mut report = Report::new(&input);
     let fabric = Fabric::new(&input, sizes.is_nested(), &mut report);
     let mut domains = match history {
         History::Unrecorded | History::Fresh => Vec::new(),
-        History::Ledger(ledger) => sizes.fit(ledger, input.shape.reshape).map_err(|finding| vec![*finding])?,
-        History::Seed(seed) => seed::domains(&seed, &fabric, &sizes, input.aliases.as_deref()),
+        History::Ledger(ledger) => sizes.fit(ledger, input.shape.reshape)?,
+        History::Seed(seed) => seed::domains(&seed, &fabric, &sizes, input.aliases.as_deref())?,
     };
     let mut clock = Clock { now: input.now, grace: input.grace, expires: None };
     let seating = seating::seat(&fabric, &sizes, &input.shape, &mut domains, &mut clock, &mut report)?;

@@ -14,9 +14,6 @@ use crate::Refusal;
 use crate::types::Finding;
 use crate::words;
 
-/// Far more than any cluster has. It stops a mistaken label or size from filling memory with placeholders.
-const MAX_LINES: usize = 1 << 18;
-
 pub(super) struct Seating {
     /// By vertex: the block that a rack has now, and the one that a node had before.
     seats: Vec<Option<Seat>>,
@@ -89,10 +86,7 @@ fn seat_parents(
         } else if !racks.is_empty() {
             let own = released.iter().position(|&index| domains[index].name == id);
             let index = if released.is_empty() { domains.len() } else { released.remove(own.unwrap_or(0)) };
-            if (index + 1) * sizes.lines() > MAX_LINES {
-                let finding = Finding::error("too-many-blocks", format!("the layout has more than {MAX_LINES} blocks"));
-                return Err(vec![finding.with_help("check the number of blocks per domain and the parents' ids")]);
-            }
+            sizes.check_domains(index + 1)?;
             if let Some(old) = domains.get(index) {
                 names.remove(&old.name);
             }

@@ -7,6 +7,7 @@ use super::fabric::{Claim, Fabric, Vertex};
 use super::names::{block_name, domain_name, domain_of_first_block};
 use super::sizes::Sizes;
 use super::{Alias, Domain, Rack, RackState, Seed};
+use crate::Refusal;
 use crate::names::is_node_name;
 
 /// A line of the seed, in the inventory's terms.
@@ -18,7 +19,12 @@ struct Line<'a> {
 }
 
 /// A run of lines that Slurm takes for one parent keeps its positions if it is one. Otherwise only the order is kept.
-pub(super) fn domains(seed: &Seed, fabric: &Fabric, sizes: &Sizes, aliases: Option<&[Alias]>) -> Vec<Domain> {
+pub(super) fn domains(
+    seed: &Seed,
+    fabric: &Fabric,
+    sizes: &Sizes,
+    aliases: Option<&[Alias]>,
+) -> Result<Vec<Domain>, Refusal> {
     let lines = read(seed, fabric, aliases);
     let mut domains = Vec::<Domain>::new();
     let (mut by_id, mut names) = (HashMap::new(), HashSet::new());
@@ -41,6 +47,7 @@ pub(super) fn domains(seed: &Seed, fabric: &Fabric, sizes: &Sizes, aliases: Opti
                 domains.push(Domain::new(id, name, sizes.lines()));
                 domains.len() - 1
             });
+            sizes.check_domains(domains.len())?;
             let rack_id = match line.rack {
                 Some(rack) => Some(fabric.name(rack)),
                 // Its id is unknown, and its nodes will tell when it returns.
@@ -49,7 +56,7 @@ pub(super) fn domains(seed: &Seed, fabric: &Fabric, sizes: &Sizes, aliases: Opti
             add(&mut domains[domain], aligned.then_some(index), rack_id, line, sizes);
         }
     }
-    domains
+    Ok(domains)
 }
 
 fn add(domain: &mut Domain, wanted: Option<usize>, id: Option<&str>, line: &Line, sizes: &Sizes) {

@@ -3,10 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::{Domain, History, LayoutInput, Ledger};
+use crate::Refusal;
 use crate::types::Finding;
 
 /// Slurm has 16 levels at most, each twice the one below.
 const MAX_RACKS: u32 = 1 << 15;
+/// Far more than any cluster has. It stops a mistaken label or size from filling memory with placeholders.
+const MAX_LINES: usize = 1 << 18;
 
 pub(super) struct Sizes {
     pub nodes: u32,
@@ -15,7 +18,7 @@ pub(super) struct Sizes {
 }
 
 impl Sizes {
-    pub fn settle(input: &LayoutInput) -> Result<Self, Box<Finding>> {
+    pub fn settle(input: &LayoutInput) -> Result<Self, Refusal> {
         let (nodes, racks) = match &input.history {
             History::Ledger(ledger) => (ledger.block_sizes.first(), ledger.blocks_per_domain),
             History::Seed(seed) => {
@@ -37,13 +40,15 @@ impl Sizes {
         Ok(sizes)
     }
 
-    fn check(&self, pad: bool) -> Result<(), Box<Finding>> {
+    fn check(&self, pad: bool) -> Result<(), Refusal> {
         let (nodes, racks) = (self.nodes, self.racks.unwrap_or(1));
         let invalid = |message: String| Finding::error("invalid-size", message);
-        Err(Box::new(if nodes == 0 || racks == 0 {
+        let error = if nodes == 0 || racks == 0 {
             invalid("a block holds at least 1 node, and a domain at least 1 block".into())
         } else if racks > MAX_RACKS {
             invalid(format!("a domain has at most {MAX_RACKS} blocks, not {racks}"))
+        } else if i32::try_from(nodes).is_err() {
+            invalid(format!("{nodes} nodes in a block are more than Slurm can count"))
         } else if i32::try_from(u64::from(nodes) * self.lines() as u64).is_err() {
             invalid(format!("{racks} blocks of {nodes} nodes are more than Slurm can count"))
         } else if !racks.is_power_of_two() && !pad {
@@ -52,7 +57,17 @@ impl Sizes {
             Finding::error("not-power-of-two", message).with_help(help)
         } else {
             return Ok(());
-        }))
+        };
+        Err(vec![error])
+    }
+
+    /// Refuses a number of domains whose lines are too many together.
+    pub fn check_domains(&self, count: usize) -> Result<(), Refusal> {
+        if count.saturating_mul(self.lines()) <= MAX_LINES {
+            return Ok(());
+        }
+        let error = Finding::error("too-many-blocks", format!("the layout has more than {MAX_LINES} blocks"));
+        Err(vec![error.with_help("check the number of blocks per domain and the parents' ids")])
     }
 
     pub fn is_nested(&self) -> bool {
@@ -87,7 +102,7 @@ impl Sizes {
     }
 
     /// The ledger's domains in these sizes. Racks past the last position lose their places.
-    pub fn fit(&self, ledger: Ledger, confirmed: bool) -> Result<Vec<Domain>, Box<Finding>> {
+    pub fn fit(&self, ledger: Ledger, confirmed: bool) -> Result<Vec<Domain>, Refusal> {
         let mut domains = ledger.domains;
         let cut_off = || domains.iter().flat_map(|domain| domain.blocks.iter().skip(self.positions()));
         if ledger.block_sizes == self.block_sizes() && cut_off().all(|block| block.rack.is_none()) {
@@ -97,11 +112,12 @@ impl Sizes {
             let before = Self { nodes: *ledger.block_sizes.first().unwrap_or(&0), racks: ledger.blocks_per_domain };
             let message = format!("the ledger has {before}, and {self} would move or resize its blocks");
             let help = "keep the ledger's sizes, or confirm the new ones with `--reshape`";
-            return Err(Box::new(Finding::error("reshape", message).with_help(help)));
+            return Err(vec![Finding::error("reshape", message).with_help(help)]);
         }
         if ledger.blocks_per_domain.is_some() != self.is_nested() {
             return Ok(Vec::new());
         }
+        self.check_domains(domains.len())?;
         for domain in &mut domains {
             domain.blocks.truncate(self.positions());
             domain.grow(self.lines());
@@ -120,7 +136,7 @@ impl std::fmt::Display for Sizes {
 }
 
 /// A size is never guessed, since the first racks seen may be short. The help says what the inventory suggests.
-fn missing(flag: &str, input: &LayoutInput) -> Box<Finding> {
+fn missing(flag: &str, input: &LayoutInput) -> Refusal {
     let mut parents = BTreeMap::<_, BTreeMap<_, usize>>::new();
     for group in input.groups.iter().filter(|group| group.base.is_some()) {
         let count = group.ready.split_ascii_whitespace().chain(group.not_ready.split_ascii_whitespace()).count();
@@ -130,8 +146,6 @@ fn missing(flag: &str, input: &LayoutInput) -> Box<Finding> {
     let racks = parents.values().map(BTreeMap::len).max().unwrap_or(0);
     let help =
         format!("give `--{flag}`; the largest rack here has {nodes} nodes, and the largest parent {racks} racks");
-    Box::new(
-        Finding::error("missing-size", format!("the number of {} is not given", flag.replace('-', " ")))
-            .with_help(help),
-    )
+    let message = format!("the number of {} is not given", flag.replace('-', " "));
+    vec![Finding::error("missing-size", message).with_help(help)]
 }

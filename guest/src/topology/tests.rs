@@ -179,6 +179,26 @@ fn a_file_whose_runs_mix_parents_gives_only_its_order() {
     assert_eq!(lines(&layout), ["", "z", "c", "b", "a", ""]);
 }
 
+#[test]
+fn too_many_blocks_are_refused_whatever_the_history() {
+    let rows: Vec<_> = (0..9).map(|parent| format!("d{parent}/r: n{parent}")).collect();
+    let rows: Vec<_> = rows.iter().map(String::as_str).collect();
+    let block = |node| SeedBlock { name: "theirs".into(), nodes: format!("n{node}") };
+    let seed = Seed { block_sizes: vec![2, 4], blocks: (0..9).map(block).collect() };
+    for history in [History::Fresh, History::Ledger(first(&rows).ledger), History::Seed(seed)] {
+        let mut question = LayoutInput { history, ..input(&rows) };
+        question.shape = Shape { blocks_per_domain: Some(1 << 15), reshape: true, ..question.shape };
+        assert_eq!(codes(&lay_out(question).err().unwrap_or_default()), ["too-many-blocks"]);
+    }
+}
+
+#[test]
+fn a_block_too_large_for_slurm_is_refused_in_one_level_too() {
+    let mut question = input(&["?/r: a"]);
+    question.shape = Shape { nodes_per_block: Some(1 << 31), blocks_per_domain: None, ..question.shape };
+    assert_eq!(codes(&lay_out(question).unwrap_err()), ["invalid-size"]);
+}
+
 /// A fleet at one moment: racks by parent and id, each with a position, a state and a reason to rename it.
 fn moment() -> impl Strategy<Value = Vec<String>> {
     let racks = prop::collection::btree_map((0..5_u8, 0..6_u8), (0..12_u8, 0..8_u8, 0..6_u8), 1..14);
