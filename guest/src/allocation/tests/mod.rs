@@ -1,5 +1,7 @@
 //! Claims on fleets whose devices look alike and are not.
 
+mod alone;
+
 use super::*;
 use crate::component::exports::berth::policy::allocation::Device;
 use crate::dra::{Capacity, Demand, DeviceClaim, Property, PropertyValue, Request, Selector};
