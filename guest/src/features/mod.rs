@@ -18,7 +18,7 @@ use crate::{Policy, Refusal};
 const PUNCTUATION: &str = "_.:/+@=-";
 
 /// Replaces each node's prefixed features with those that it declares and those that `policy` adds.
-pub(crate) fn plan(policy: &impl Policy, input: FeaturesInput) -> Result<FeaturePlan, Refusal> {
+pub fn plan(policy: &impl Policy, input: FeaturesInput) -> Result<FeaturePlan, Refusal> {
     if !is_feature(&input.prefix) {
         let message = format!("`{}` cannot be the prefix of a feature", input.prefix);
         return Err(vec![Finding::error("invalid-prefix", message).with_help(allowed_characters())]);

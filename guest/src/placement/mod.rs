@@ -28,7 +28,7 @@ use crate::types::Subject;
 use crate::{Policy, Refusal};
 
 /// The standard placement, which asks `policy` to rank and to refuse pools.
-pub(crate) fn place(policy: &impl Policy, input: PlacementInput) -> Result<Plan, Refusal> {
+pub fn place(policy: &impl Policy, input: PlacementInput) -> Result<Plan, Refusal> {
     let mut findings = Vec::new();
     let catalog = Catalog::new(&input, &mut findings)?;
     let mut selectors = NodeSelectors::new(input.classes.len());
