@@ -79,7 +79,7 @@ impl Context {
     }
 
     pub fn print_json(&self, value: &impl Serialize) -> anyhow::Result<()> {
-        Ok(self.print(&(serde_json::to_string_pretty(value)? + "\n"))?)
+        Ok(self.print(&crate::json::pretty(value)?)?)
     }
 
     /// Shows findings on standard error, each at its place in the input.

@@ -5,6 +5,7 @@ mod component;
 mod context;
 mod daemon;
 mod diagnostics;
+mod json;
 mod loading;
 mod settings;
 

@@ -144,6 +144,9 @@ impl Compiler {
 
 fn invalid(error: wasmtime::Error) -> LoadError {
     let cause = error.root_cause().to_string();
+    if cause.contains("a wasm module with a component parser") {
+        return LoadError::Invalid("it is a core module; `berth policy build` makes a component".into());
+    }
     LoadError::Invalid(cause.split(" - ").next().and_then(|text| text.lines().next()).unwrap_or_default().into())
 }
 

@@ -32,12 +32,15 @@ macro_rules! export_policy {
 pub struct Component<P>(PhantomData<P>);
 
 fn configure<P: Policy>(settings: &str) -> Result<P, Refusal> {
-    serde_json::from_str(settings).map_err(|error| {
-        // The position is in the JSON that the host made, which the operator never sees.
-        let position = format!(" at line {} column {}", error.line(), error.column());
-        let message = format!("invalid settings: {}", error.to_string().trim_end_matches(&position));
-        vec![Finding::error("invalid-settings", message).about(Subject::new("Settings", ""))]
-    })
+    let invalid = |cause: String| {
+        vec![
+            Finding::error("invalid-settings", format!("invalid settings: {cause}"))
+                .about(Subject::new("Settings", "")),
+        ]
+    };
+    // By way of a value, so that no error has a position in the JSON that the host made, which the operator never sees.
+    let settings: serde_json::Value = serde_json::from_str(settings).map_err(|error| invalid(error.to_string()))?;
+    serde_path_to_error::deserialize(settings).map_err(|error| invalid(error.to_string()))
 }
 
 impl<P: Policy> configuration::Guest for Component<P> {

@@ -17,6 +17,12 @@ pub fn subject(deployment: &Deployment) -> Subject {
     Subject { kind: "ModelDeployment".into(), namespace: deployment.namespace.clone(), name: deployment.name.clone() }
 }
 
+/// A deployment's name for people, who leave the default namespace out.
+pub fn title(deployment: &Deployment) -> String {
+    let namespace = if deployment.namespace == "default" { String::new() } else { deployment.namespace.clone() };
+    subject_name(&Subject { namespace, ..subject(deployment) })
+}
+
 /// A pool of a checked answer as `cluster/pool`, or by its own name where there is one cluster.
 pub fn pool_name(input: &PlacementInput, pool: u32) -> String {
     let pool = &input.pools[pool as usize];
@@ -131,6 +137,9 @@ fn check_outcome(input: &PlacementInput, deployment: &Deployment, outcome: &Outc
     };
     let exist = claims.iter().all(is_member) && misses.iter().all(|miss| (miss.engine as usize) < engines);
     require(exist, "the plan names an engine or a member that does not exist")?;
+    let requests = claims.iter().flat_map(|it| &it.claim.requests);
+    let mut demands = requests.flat_map(|it| it.exactly.iter().chain(it.first_available.iter().map(|it| &it.demand)));
+    require(demands.all(|demand| demand.admin_access != Some(true)), "a claim asks for admin access")?;
     let were_placed = spared.iter().all(|&replica| (replica as usize) < deployment.earlier.len());
     require(were_placed, "the plan spares a replica that was never placed")?;
 
@@ -145,7 +154,7 @@ fn check_outcome(input: &PlacementInput, deployment: &Deployment, outcome: &Outc
 
 fn change(input: &PlacementInput, before: &Outcome, after: &Outcome) -> Option<Change> {
     let deployment = &input.deployments[before.deployment as usize];
-    let name = subject_name(&subject(deployment));
+    let name = title(deployment);
     let (from, to) = (whereabouts(input, before), whereabouts(input, after));
     let running = |outcome: &Outcome| outcome.replicas.len() + outcome.spared.len();
     if from != to || running(before) != running(after) {
@@ -159,7 +168,10 @@ fn change(input: &PlacementInput, before: &Outcome, after: &Outcome) -> Option<C
         let each = claims.iter().flat_map(|it| it.pools.iter().map(|pool| ((it.engine, it.member, *pool), &it.claim)));
         each.collect::<BTreeMap<_, _>>()
     };
-    (claims(before) != claims(after)).then(|| Change::new(Impact::Harmless, format!("{name} gets a different claim")))
+    (claims(before) != claims(after)).then(|| match deployment.earlier.is_empty() {
+        true => Change::new(Impact::Harmless, format!("{name} gets a different claim")),
+        false => Change::new(Impact::TakesAway, format!("{name} gets a different claim, so its pods are replaced")),
+    })
 }
 
 /// How many replicas are on each set of pools.

@@ -120,7 +120,7 @@ impl SourceLabels {
 #[derive(Deserialize)]
 struct WrittenNode {
     metadata: Metadata,
-    status: Option<Status>,
+    status: Option<WrittenStatus>,
 }
 
 #[derive(Deserialize)]
@@ -130,8 +130,14 @@ struct Metadata {
 }
 
 #[derive(Deserialize)]
-struct Status {
+pub(crate) struct WrittenStatus {
     conditions: Option<Vec<Condition>>,
+}
+
+impl WrittenStatus {
+    pub fn is_ready(&self) -> bool {
+        is_ready(self.conditions.iter().flatten().map(|condition| (&*condition.r#type, &*condition.status)))
+    }
 }
 
 #[derive(Deserialize)]
@@ -143,11 +149,10 @@ struct Condition {
 impl WrittenNode {
     fn facts(self, name: &str) -> NodeFacts {
         let Metadata { labels, annotations } = self.metadata;
-        let conditions = self.status.iter().flat_map(|status| status.conditions.iter().flatten());
         NodeFacts {
             name: name.into(),
             labels: labels.into_iter().flatten().map(|(key, value)| (key, value.0)).collect(),
-            ready: is_ready(conditions.map(|condition| (&*condition.r#type, &*condition.status))),
+            ready: self.status.is_none_or(|status| status.is_ready()),
             features: annotations.and_then(|mut all| all.remove(FEATURES_ANNOTATION)).unwrap_or_default().0,
         }
     }

@@ -1,7 +1,7 @@
 //! `berth drift`: hand-written classes against what their pools publish.
 
 use anyhow::ensure;
-use berth_engine::placement::Pool;
+use berth_engine::placement::{PlacementInput, Pool};
 use berth_engine::survey::{DriftInput, DriftReport};
 use berth_engine::types::{Finding, Severity};
 use berth_host_core::policy::Failure;
@@ -11,7 +11,7 @@ use berth_host_k8s::modelplane;
 use serde_json::{Value, json};
 
 use super::Format;
-use super::explain::{Objects, finding_json};
+use super::explain::Objects;
 use crate::context::{Context, Outcome};
 
 #[derive(clap::Args)]
@@ -39,7 +39,7 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<Outcome> {
 
     match args.output {
         Format::Text => context.print(&render(&report, &question.declared.pools))?,
-        Format::Json => context.print_json(&as_json(&report, &question.declared.pools))?,
+        Format::Json => context.print_json(&as_json(&report, &question.declared))?,
     }
     Ok(Outcome::yes_if(!report.pools.iter().flat_map(|pool| &pool.findings).any(is_error)))
 }
@@ -60,11 +60,16 @@ fn render(report: &DriftReport, pools: &[Pool]) -> String {
     lines.collect()
 }
 
-fn as_json(report: &DriftReport, pools: &[Pool]) -> Value {
+fn as_json(report: &DriftReport, declared: &PlacementInput) -> Value {
     let pools = report.pools.iter().map(|checked| {
-        let Pool { name, class_name, .. } = &pools[checked.pool as usize];
-        let findings = Value::from_iter(checked.findings.iter().map(finding_json));
-        json!({ "name": name, "class": class_name, "drifted": checked.findings.iter().any(is_error), "findings": findings })
+        let pool = &declared.pools[checked.pool as usize];
+        json!({
+            "name": pool.name,
+            "cluster": declared.clusters[pool.cluster as usize].name,
+            "class": pool.class_name,
+            "drifted": checked.findings.iter().any(is_error),
+            "findings": crate::json::findings(&checked.findings),
+        })
     });
-    json!({ "pools": Value::from_iter(pools) })
+    json!({ "pools": Value::from_iter(pools), "findings": crate::json::findings(&report.findings) })
 }

@@ -89,7 +89,8 @@ fn as_json(evaluation: &Evaluation, ids: &[[String; 3]]) -> Value {
         let reason = detail.as_ref().map(|detail| &detail.message);
         json!({ "driver": driver, "pool": pool, "name": name, "verdict": selection_name(*selection), "reason": reason })
     });
-    json!({ "verdict": verdict(evaluation), "devices": Value::from_iter(devices) })
+    let findings = crate::json::findings(&evaluation.findings);
+    json!({ "verdict": verdict(evaluation), "devices": Value::from_iter(devices), "findings": findings })
 }
 
 #[derive(Deserialize)]
@@ -115,7 +116,7 @@ fn run_cases(path: &Path, context: &Context) -> anyhow::Result<Outcome> {
         .iter()
         .zip(&evaluations)
         .map(|(id, answer)| format!("{}\n", json!({ "id": id, "verdict": verdict(answer) })));
-    context.print(&lines.collect::<String>())?;
+    context.print(&crate::json::escaped(lines.collect()))?;
     Ok(Outcome::Yes)
 }
 

@@ -5,15 +5,17 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, ensure};
 use berth_engine::features::FeaturesInput;
+use berth_engine::topology::Ledger;
 use berth_engine::types::{Finding, Severity};
 use berth_host_core::features::{DEFAULT_PREFIX, declared, is_safe_feature, question};
 use berth_host_core::input::Input;
-use berth_host_core::topology::{Columns, Inventory, LedgerFile, Stored, laid_out, some_nodes};
+use berth_host_core::topology::{Columns, Inventory, LedgerFile, laid_out, some_nodes};
 use berth_host_k8s::inventory::SourceLabels;
 use berth_host_k8s::slinky::FEATURES_ANNOTATION;
 use berth_host_slurm::commands::shell_command;
 use berth_host_slurm::listing;
 use berth_host_slurm::nodes::Node;
+use serde_json::json;
 
 use crate::context::{Context, Outcome};
 
@@ -53,7 +55,7 @@ enum Format {
 pub fn run(args: Args, context: &Context) -> anyhow::Result<Outcome> {
     let read_ledger =
         |path: &PathBuf| LedgerFile::read(path)?.with_context(|| format!("there is no ledger `{}`", path.display()));
-    let stored = args.ledger.as_ref().map(read_ledger).transpose()?;
+    let ledger = args.ledger.as_ref().map(read_ledger).transpose()?.map(|stored| stored.ledger);
     let input = context.read(&args.files)?;
     let Some(slurm) = listing::read(input)? else {
         let finding = Finding::error("no-slurm-nodes", "no file lists Slurm's nodes");
@@ -61,11 +63,18 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<Outcome> {
         return Ok(Outcome::BadInput);
     };
     let (inventory, sheets) = SourceLabels::default().read_any(input, Columns::Features)?;
-    let question = ask_about(&inventory, &slurm, &args.prefix.feature_prefix, stored.as_ref())?;
+    let question = ask_about(&inventory, &slurm, &args.prefix.feature_prefix, ledger.as_ref())?;
     context.report(absent_hosts(&inventory));
+    if inventory.entries.iter().all(|entry| entry.features.is_none()) {
+        context.report([Finding::note(
+            "no-features",
+            "the inventory has no column `features`, so its nodes are left alone",
+        )]);
+    }
     let plan = context.decide(&question)?;
     match args.output {
-        Format::Json => context.print_json(&plan)?,
+        Format::Json => context
+            .print_json(&json!({ "updates": plan.updates, "findings": crate::json::findings(&plan.findings) }))?,
         Format::Scontrol if plan.updates.is_empty() => context.report([Finding::note("", "no node needs an update")]),
         Format::Scontrol => {
             context.print(&String::from_iter(plan.updates.iter().map(|update| shell_command(update) + "\n")))?
@@ -81,20 +90,20 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<Outcome> {
 }
 
 /// The question that `input` puts. None if it does not list Slurm's nodes.
-pub fn read_question(input: &Input, prefix: &str, stored: Option<&Stored>) -> anyhow::Result<Option<FeaturesInput>> {
+pub fn read_question(input: &Input, prefix: &str, ledger: Option<&Ledger>) -> anyhow::Result<Option<FeaturesInput>> {
     let Some(slurm) = listing::read(input)? else { return Ok(None) };
     let (inventory, _) = SourceLabels::default().read_any(input, Columns::Features)?;
-    ask_about(&inventory, &slurm, prefix, stored).map(Some)
+    ask_about(&inventory, &slurm, prefix, ledger).map(Some)
 }
 
 fn ask_about(
     inventory: &Inventory,
     slurm: &BTreeMap<String, Node>,
     prefix: &str,
-    stored: Option<&Stored>,
+    ledger: Option<&Ledger>,
 ) -> anyhow::Result<FeaturesInput> {
     ensure!(!inventory.entries.is_empty(), "the inventory has no node; give a CSV, or `kubectl get nodes -o yaml`");
-    let layout = stored.map(|stored| laid_out(&stored.ledger)).unwrap_or_default();
+    let layout = ledger.map(laid_out).unwrap_or_default();
     Ok(question(prefix, declared(inventory), |name| slurm.get(name).map(Node::features), layout))
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Context as _;
 use berth_engine::{Module, Policy};
 use berth_host_core::policy::journal::{self, Entry};
-use berth_host_core::policy::{Loader, Source, Trust};
+use berth_host_core::policy::{Loader, Settings, Source, Trust};
 use berth_host_core::report::printable;
 
 use crate::context::{Context, Outcome};
@@ -13,7 +13,7 @@ use crate::loading::loader;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The folder that `--journal` wrote, or one segment of it. Each decision is put to the module that made it, unless `--policy` names another
+    /// The folder that `--journal` wrote, or one segment of it. Each decision is put to the module and the settings that made it, unless `--policy` or `--policy-settings` names others
     #[arg(id = "folder", value_name = "JOURNAL")]
     journal: PathBuf,
 }
@@ -27,7 +27,7 @@ pub fn run(args: &Args, context: &Context) -> anyhow::Result<Outcome> {
         if again != entry.outcome {
             differing += 1;
             let how = again.err().unwrap_or_else(|| "the answer differs".into());
-            context.print(&format!("{}: {}\n", title(total, &entry), printable(&how)))?;
+            context.print(&format!("{}: {}\n", title(total, entry.case.name(), &entry.time), printable(&how)))?;
         }
         Ok(())
     })?;
@@ -35,8 +35,8 @@ pub fn run(args: &Args, context: &Context) -> anyhow::Result<Outcome> {
     Ok(Outcome::yes_if(differing == 0))
 }
 
-pub fn title(number: usize, entry: &Entry) -> String {
-    format!("decision {number} ({}, {})", entry.case.name(), printable(&entry.time))
+pub fn title(number: usize, kind: &str, time: &str) -> String {
+    format!("decision {number} ({kind}, {})", printable(time))
 }
 
 /// Gives each of a journal's decisions its policy.
@@ -44,6 +44,8 @@ pub struct RecordedPolicies {
     loader: Loader,
     /// The module that `--policy` names, in place of the recorded ones.
     given: Option<Module>,
+    /// Those of `--policy-settings`, in place of the recorded ones.
+    settings: Option<String>,
     last: Option<Module>,
 }
 
@@ -51,7 +53,8 @@ impl RecordedPolicies {
     pub fn new(context: &Context) -> anyhow::Result<Self> {
         let (loader, trust) = (loader()?, context.policy.trust()?);
         let given = context.policy.source.as_ref().map(|source| loader.module(source, &trust, None)).transpose()?;
-        Ok(Self { loader, given: given.map(|(module, _)| module), last: None })
+        let settings = context.policy.policy_settings.as_deref().map(|it| Settings::from_argument(it)?.text());
+        Ok(Self { loader, given: given.map(|(module, _)| module), settings: settings.transpose()?, last: None })
     }
 
     pub fn of(&mut self, entry: &Entry) -> anyhow::Result<Policy> {
@@ -64,6 +67,6 @@ impl RecordedPolicies {
                 loaded.context("the journal's copy of the policy is unusable; `--policy` names another")?.0
             }
         };
-        Ok(Policy::new(self.last.insert(module).clone(), &entry.settings))
+        Ok(Policy::new(self.last.insert(module).clone(), self.settings.as_ref().unwrap_or(&entry.settings)))
     }
 }

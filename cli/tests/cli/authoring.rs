@@ -1,6 +1,8 @@
 //! Writing a policy, from the scaffold to its tests.
 
-use crate::support::policies::{built, faulty};
+use berth_engine::Policy;
+
+use crate::support::policies::{built, compiler, faulty};
 use crate::support::{Scratch, berth, command, run};
 
 #[test]
@@ -37,4 +39,31 @@ fn the_safety_checks_catch_what_the_cases_do_not() {
         .write("cases/a.case.yaml", "{name: runs, command: [crds], settings: {fault: meddle, when: p1}, expect: {}}");
     let tested = berth(&["policy", "test", &scratch.path(""), "--policy", &faulty()]).exits(1);
     tested.prints("ok   runs").prints("FAIL safety: moves no block").prints(" 1 failed");
+}
+
+#[test]
+fn a_newcomer_s_slips_are_named() {
+    let (scratch, site) = (Scratch::new(), built("policies/site"));
+    let inspect = |source: &str, settings: &str| berth(&["policy", "inspect", source, "--policy-settings", settings]);
+    inspect(&site, "{reservedPools: {h200: research}}").exits(2).reports("reservedPools.h200: invalid type");
+    inspect(&site, "reservedPools: {}").exits(2).reports("go in braces");
+    inspect("builtin", "{reservedPools: {}}").exits(2).reports("went to the built-in policy");
+    inspect("policies/site", "{}").exits(2).reports("`berth policy build`");
+    inspect(&scratch.write("core.wasm", wat::parse_str("(module)").unwrap()), "{}").exits(3).reports("a core module");
+    let revision =
+        Policy::new(compiler().load(&std::fs::read(&site).unwrap(), || ()).unwrap(), r#"{"reservedPools":{}}"#);
+    inspect(&site, "{reservedPools: {}}").exits(0).prints(&format!("revision    {}", revision.revision()));
+    let without_cases = berth(&["policy", "test", &scratch.path(""), "--policy", "builtin"]);
+    without_cases.exits(0).reports("there is no case").reports("nothing is built");
+}
+
+#[test]
+fn a_diff_gives_features_the_layout_that_it_has_just_made() {
+    let scratch = Scratch::new();
+    scratch.write("racks.csv", "node,parent,base,features\nn1,d1,r1,\n");
+    scratch.write("slurm.txt", "NodeName=n1 AvailableFeatures=(null) ActiveFeatures=(null)\n");
+    let candidate = ["policy", "diff", "--candidate", &built("policies/site"), &scratch.path("")];
+    berth(&[&candidate[..], &["--nodes-per-block=1", "--blocks-per-domain=2"]].concat())
+        .exits(1)
+        .prints("k8s/domain=d1");
 }

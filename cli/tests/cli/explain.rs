@@ -280,3 +280,18 @@ fn names_and_values_cannot_drive_the_terminal() {
     );
     assert!(!ran.exits(1).prints(r"n\u{1b}[2J").stdout.contains("\u{1b}[2J"));
 }
+
+#[test]
+fn what_is_not_about_devices_is_pointed_out() {
+    let (claim, devices) = (wanting_gpus(1, &[]), slice("n1", NVIDIA, gpus(1, "1Gi")));
+    let down = with(node("n1", json!({})), "/status", json!({"conditions": [{"type": "Ready", "status": "Unknown"}]}));
+    let fitting = explain([claim.clone(), devices, down]).exits(0);
+    fitting.prints("it has no devices yet").reports("not Ready, whatever fits there: `n1`");
+    explain([claim.clone()]).exits(1).reports("there is no ResourceSlice").reports("kubectl get deviceclasses,");
+    on([claim], &["explain", "--claim", "wnated"]).exits(2).reports("did you mean `wanted`?");
+    explain([wanting([json!({"name": "gpu", "deviceClassName": "any"})])]).exits(2).reports("under `exactly:`");
+    berth(&["place", "examples/stuck-claim"]).reports("`berth drift` checks");
+
+    let without_cluster = run(command().args(["explain", "--live"]).env("KUBECONFIG", "no-such-config"), "");
+    assert_eq!(without_cluster.exits(2).stderr.matches("no-such-config").count(), 1);
+}

@@ -1,6 +1,7 @@
 //! The journal, and what `replay` and `policy diff` make of it.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use berth_engine::Policy;
@@ -40,13 +41,14 @@ fn a_diff_shows_just_the_decisions_that_change() {
     };
     let report = diff("{fault: meddle, when: marked}", &[&journal, "-o", "json"]).exits(1).json();
     let differences = report["differences"].as_array().unwrap().iter();
-    let found: Vec<_> = differences
-        .map(|it| format!("{:.11} {}", it["decision"].as_str().unwrap(), it["changes"][0]["impact"]))
-        .collect();
-    assert_eq!(found, [r#"decision 20 "harmless""#, r#"decision 40 "harmless""#, r#"decision 50 "moves-block""#]);
+    let found: Vec<_> =
+        differences.map(|it| format!("{} {} {}", it["number"], it["decision"], it["changes"][0]["impact"])).collect();
+    assert_eq!(found, [r#"20 "features" "harmless""#, r#"40 "features" "harmless""#, r#"50 "layout" "moves-block""#]);
     diff("{}", &[&journal]).exits(0).prints("differs in 0 of 50");
     diff("{fault: trap}", &[&journal]).exits(3).prints("the policy trapped");
     diff("{fault: meddle}", &[&[racks.as_str()], &sizes[..]].concat()).exits(1).prints("a daemon would refuse it");
+    let trapping = ["--policy", &candidate, "--policy-settings", "{fault: trap}", "examples/fleet"];
+    diff("{fault: trap}", &trapping).exits(3).prints("the policy trapped");
     assert_eq!(scratch.read(LINES), recorded);
 }
 
@@ -80,14 +82,18 @@ fn a_journal_holds_each_inventory_once_and_no_secret() {
         (1, true, false)
     );
 
+    assert_eq!(fs::metadata(scratch.path("journal/000001")).unwrap().mode() & 0o777, 0o700);
+
     // A line that a crash cut short costs that line alone.
     scratch.write(LINES, &lines[..lines.len() - 9]);
     berth(&["place", "cli/scaffold/fleet.yaml", "--journal", &journal]).exits(0);
     berth(&["replay", &journal]).exits(0).prints("2 of 2");
     berth(&["replay", &journal, "--policy", &built("policies/pack")]).exits(1).prints("the answer differs");
+    berth(&["replay", &journal, "--policy-settings", "{unknown: 1}"]).exits(1).prints("0 of 2");
 
     scratch.write(LINES, lines.replacen("{\"format\":1}", "{\"format\":2}", 1));
     berth(&["replay", &journal]).exits(2).reports("has format 2");
+    berth(&["place", "cli/scaffold/fleet.yaml", "--journal", &journal]).exits(2).reports("has format 2");
     scratch.write(LINES, lines.replacen("\"part\"", "\"prat\"", 1));
     berth(&["replay", &journal]).exits(2).reports("decisions.journal:2: this line of the journal is damaged");
 }

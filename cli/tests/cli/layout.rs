@@ -140,3 +140,21 @@ fn the_picture_in_the_docs_is_of_the_example() {
     let ran = berth(&["layout", "examples/racks.csv", "--nodes-per-block=18", "--blocks-per-domain=4", "-o", "svg"]);
     assert_eq!(ran.exits(0).stdout, std::fs::read_to_string(root().join("docs/blocks.svg")).unwrap());
 }
+
+#[test]
+fn a_spreadsheet_s_habits_are_named() {
+    layout("Hall;Rack;Hosts\nA;r1;n1\n", TWO_BY_TWO).exits(2).reports("`base` (the rack)");
+    layout(&csv("n1,d,r,\nTotal,1,1,\n"), TWO_BY_TWO).exits(2).reports("`Total` does not look like a node");
+    let rows = csv("gpu01-04,d,r1,\nmy-gpu05-my-gpu08,d,r2,\nr01-03,e,r1,\nr01-04,e,r1,\n");
+    let findings = layout(&rows, &format!("{TWO_BY_TWO} -o json")).exits(0).json()["findings"].take();
+    let doubts = findings.as_array().unwrap().iter().filter(|finding| finding["code"] == "not-a-range");
+    let helps: Vec<_> = doubts.map(|finding| finding["help"].as_str().unwrap()).collect();
+    assert_eq!(helps, ["write a range as `gpu[01-04]`", "write a range as `my-gpu[05-08]`"]);
+}
+
+#[test]
+fn json_keeps_what_a_terminal_would_act_on_as_escapes() {
+    let ran = layout(&csv("n1,d,r\u{7f}\u{9b}\u{202e}r,\n"), &format!("{TWO_BY_TWO} -o json")).exits(0);
+    assert_eq!(ran.json()["blocks"][0]["base"], "r\u{7f}\u{9b}\u{202e}r");
+    assert!(ran.stdout.is_ascii());
+}

@@ -156,3 +156,17 @@ fn the_first_format_still_opens() {
     let conf = site.layout("c1,hall a,r3,\n");
     assert!(conf.contains("BlockName=domain_hall-a-0f1e2d3c_b03 Nodes=c1\n") && conf.ends_with("BlockSizes=2,8\n"));
 }
+
+#[test]
+fn a_name_that_a_parent_shares_with_racks_means_the_parent() {
+    let site = Site::new("a,1,1,\nb,1,2,\nc,2,1,\nd,2,2,\n");
+    site.ledger(&["replace", "2", "9"]).exits(0).reports("`9` now has the place of `2`, `2`");
+    site.ledger(&["replace", "1/1", "1/"]).exits(2).reports("the new id is empty");
+}
+
+#[test]
+fn a_new_ledger_and_a_filtered_inventory_are_pointed_out() {
+    let site = Site(Scratch::new());
+    site.layout_with(FLEET, &["--nodes-per-block=2", "--blocks-per-domain=4"]).reports("starts a new one");
+    site.layout_with("a[1-2],d1,r1,1\n", &[]).exits(0).reports("6 of 8 nodes would be dropped at once");
+}

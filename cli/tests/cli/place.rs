@@ -1,6 +1,6 @@
 //! `berth place`, and ModelDeployments in `berth explain`.
 
-use berth_engine::placement::{PlacementInput, Plan};
+use berth_engine::placement::{EarlierReplica, PlacementInput, Plan};
 use berth_host_core::input::{Input, Source};
 use berth_host_core::policy::{Decision, Impact};
 use serde_json::{Value, json};
@@ -185,13 +185,14 @@ fn the_host_turns_down_a_plan_that_it_could_not_carry_out() {
     let (question, plan) = question_and_plan();
     assert_eq!(question.check(&plan), []);
     type Spoil = fn(&mut berth_engine::placement::Outcome);
-    let cases: [(Spoil, &str); 7] = [
+    let cases: [(Spoil, &str); 8] = [
         (|it| it.deployment = 1, "one outcome for each"),
         (|it| it.replicas[0].pools[0] = 2, "a pool that does not exist"),
         (|it| it.replicas.push(it.replicas[0].clone()), "more replicas than are wanted"),
         (|it| it.replicas[0].pools.push(1), "one pool for each engine"),
         (|it| it.claims[0].member = 1, "a member that does not exist"),
         (|it| it.spared.push(0), "never placed"),
+        (|it| it.claims[0].claim.requests[0].exactly.as_mut().unwrap().admin_access = Some(true), "admin access"),
         (|it| it.claims.clear(), "claims devices on"),
     ];
     for (spoil, danger) in cases {
@@ -210,4 +211,24 @@ fn losing_a_replica_is_a_change_that_takes_away() {
     let [loss] = &question.changes(&before, &after)[..] else { panic!("not one change") };
     assert_eq!(loss.description, "ModelDeployment chat goes from 2 on `x/a` to 1 on `x/a`");
     assert_eq!((loss.impact, question.changes(&after, &before)[0].impact), (Impact::TakesAway, Impact::Harmless));
+}
+
+#[test]
+fn another_claim_takes_away_only_from_a_deployment_that_runs() {
+    let (mut question, before) = question_and_plan();
+    let mut after = before.clone();
+    after.outcomes[0].claims[0].claim.requests[0].exactly.as_mut().unwrap().selectors.clear();
+    assert_eq!(question.changes(&before, &after)[0].impact, Impact::Harmless);
+    question.deployments[0].earlier.push(EarlierReplica { cluster: "x".into(), pools: Vec::new(), unchanged: true });
+    assert_eq!(question.changes(&before, &after)[0].impact, Impact::TakesAway);
+}
+
+#[test]
+fn a_policy_sees_labels_and_the_default_namespace_which_objects_leave_out() {
+    let mut chat = deployment("chat", 1, node_selector(1, "1Gi"));
+    chat["metadata"]["labels"] = json!({ "tier": "gold" });
+    let objects = list([class("h100", H100), chat]);
+    let seen = berth_host_k8s::modelplane::read(&read(&objects)).unwrap().input.deployments.remove(0);
+    assert_eq!((&*seen.namespace, &*seen.labels[0].key, &*seen.labels[0].value), ("default", "tier", "gold"));
+    assert!(!run(command().args(["place", "-", "-o", "yaml"]), &objects).exits(0).stdout.contains("namespace"));
 }

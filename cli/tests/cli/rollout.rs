@@ -111,6 +111,26 @@ fn a_candidate_that_takes_something_away_waits_for_its_own_approval() {
 }
 
 #[test]
+fn a_rollback_stands_until_that_very_revision_is_approved() {
+    let (scratch, site) = (Scratch::new(), built("policies/site"));
+    let state = scratch.path("state");
+    let order = |words: &[&str]| berth(&[&["policy"], words, &["--state-dir", &state]].concat());
+    let mut host = Host::start("builtin", Some(&state)).unwrap();
+    let revision = host.offer(&site, "{}").revision.unwrap();
+    order(&["rollback"]).exits(0);
+    order(&["approve", &Digest::of(b"another").to_string()]).exits(0);
+    assert_is(&host.offer(&site, "{}"), State::RolledBack, "an operator");
+
+    let orders = scratch.read("state/orders.json");
+    scratch.write("state/orders.json", r#"{"format": 2}"#);
+    assert_is(&host.offer(&site, "{}"), State::Pending, "has format 2");
+    order(&["approve", &revision]).exits(2).reports("has format 2");
+    scratch.write("state/orders.json", orders);
+    order(&["approve", &revision]).exits(0);
+    assert_is(&host.offer(&site, "{}"), State::Active, "");
+}
+
+#[test]
 fn a_candidate_that_faults_or_moves_a_block_is_refused() {
     let csv = "node,parent,base\nn1,d1,r1\nn2,d2,r1\n";
     let mut host = Host::start("builtin", None).unwrap();

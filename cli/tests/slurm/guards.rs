@@ -81,6 +81,7 @@ fn a_foreign_file_waits_for_adoption_and_keeps_a_block_that_a_node_names(transpo
     assert!(!std::fs::exists(site.lab.path("conf/berth-ledger.json")).unwrap());
 
     site.once(&["--adopt"]).exits(0).reports("`pinned`");
+    assert_eq!(site.lab.read(&format!("{TOPOLOGY}.before-berth")), theirs);
     let blocks = || {
         Vec::from_iter(site.lines().into_iter().filter_map(|line| Some(line.strip_prefix("BlockName=")?.to_owned())))
     };
@@ -146,4 +147,13 @@ fn flags_outrank_the_environment_which_outranks_the_settings_file() {
         let file = site.scratch.write("bad.yaml", format!("adopt: false\n{line}\n"));
         run(command().args(["slurm", "--config", &file]), "").exits(2).reports("bad.yaml:2").reports(reason);
     }
+}
+
+#[test]
+fn nodes_that_the_inventory_forgets_are_named() {
+    let lab = SlurmLab::up_with(&["--nodes", "n[1-4]", "--no-slurmd"]);
+    let site = Site::on(lab, Transport::Scontrol, "n1-2,d1,r1,,\n");
+    site.once(&["--dry-run"]).exits(0).reports("it knows none of the inventory's names");
+    site.list("n[1-2],d1,r1,,\n");
+    site.once(&[]).exits(0).reports("Slurm has nodes that are in no block: `n[3-4]`").prints("the file is up to date");
 }

@@ -59,7 +59,14 @@ pub fn spec(source: &str, settings: &str) -> Spec {
 
 /// One node in one block, which declares `fast` and holds nothing yet.
 pub fn features_of(node: &str) -> FeaturesInput {
-    let block = LaidOutBlock { domain: "d1".into(), name: "b1".into(), position: 1, nodes: vec![node.into()] };
+    let block = LaidOutBlock {
+        domain: "d1".into(),
+        name: "b1".into(),
+        position: 1,
+        parent_id: "d1".into(),
+        rack_id: "r1".into(),
+        nodes: vec![node.into()],
+    };
     let node = FeatureNode { name: node.into(), origin: None, declared: "fast".into(), held: None };
     berth_host_core::features::question("k8s/", vec![node], |_| Some([&[], &[]]), vec![block])
 }

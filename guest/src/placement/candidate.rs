@@ -3,6 +3,7 @@
 use super::{Cluster, Deployment, Engine, Pool};
 
 /// A pool that has room for an engine of one more replica.
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Candidate<'a> {
     pub deployment: &'a Deployment,
@@ -21,4 +22,23 @@ pub struct Candidate<'a> {
     pub new_nodes: i64,
     /// The pool's nodes that are cordoned or lost.
     pub unusable_nodes: i64,
+}
+
+impl<'a> Candidate<'a> {
+    /// A candidate whose counts are all zero, for a test of [`crate::Policy::rank_pool`].
+    pub fn new(deployment: &'a Deployment, engine: &'a Engine, cluster: &'a Cluster, pool: &'a Pool) -> Self {
+        let [replicas_in_cluster, devices_in_use, stranded, idle, new_nodes, unusable_nodes] = [0; 6];
+        Self {
+            deployment,
+            engine,
+            cluster,
+            pool,
+            replicas_in_cluster,
+            devices_in_use,
+            stranded,
+            idle,
+            new_nodes,
+            unusable_nodes,
+        }
+    }
 }

@@ -1,5 +1,6 @@
 //! One YAML or JSON object, kept as JSON text until someone knows its type.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -71,6 +72,17 @@ impl<'a> Header<'a> {
         let metadata = field(',', r#""metadata":"#)?;
         Some(Self { api_version: Some(api_version), kind: Some(kind), metadata: Some(metadata), items: Vec::new() })
     }
+
+    /// A repeated key, or `items` that is no list, must not hide what kind of object this is.
+    fn anywhere(json: &'a str) -> Self {
+        serde_json::from_str(json).unwrap_or_else(|_| {
+            let fields: HashMap<String, &RawValue> = serde_json::from_str(json).unwrap_or_default();
+            let [api_version, kind, metadata, items] =
+                ["apiVersion", "kind", "metadata", "items"].map(|name| fields.get(name).copied());
+            let items = items.and_then(|items| serde_json::from_str(items.get()).ok()).unwrap_or_default();
+            Self { api_version, kind, metadata, items }
+        })
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -124,7 +136,7 @@ impl Document {
 
     fn collect(origin: &Arc<Origin>, json: &str, list: Option<&Self>, depth: usize, documents: &mut Vec<Self>) {
         if json.starts_with('{') {
-            let header = Header::leading(json).unwrap_or_else(|| serde_json::from_str(json).unwrap_or_default());
+            let header = Header::leading(json).unwrap_or_else(|| Header::anywhere(json));
             let mut document = Self::new(origin, json, &header);
             // The API server leaves the kind out of the items of a `NodeList`.
             if let Some(list) = list.filter(|_| document.subject.kind.is_empty()) {
@@ -173,14 +185,15 @@ impl Document {
         or_default_namespace(&self.subject.namespace)
     }
 
-    pub(super) fn is(&self, subject: &Subject) -> bool {
+    pub fn is(&self, subject: &Subject) -> bool {
         (&self.subject.name, &self.subject.kind) == (&subject.name, &subject.kind)
             && !subject.kind.is_empty()
             && self.namespace() == or_default_namespace(&subject.namespace)
     }
 
-    pub(super) fn may_be_in(&self, group: &str) -> bool {
-        self.api_version.is_empty() || self.api_version.split_once('/').map_or("", |(own, _)| own) == group
+    /// Empty for the core API, and None if the object does not say.
+    pub(super) fn group(&self) -> Option<&str> {
+        (!self.api_version.is_empty()).then(|| self.api_version.split_once('/').map_or("", |(group, _)| group))
     }
 
     pub(super) fn same_content(&self, other: &Self) -> bool {
@@ -218,7 +231,8 @@ impl Document {
     }
 }
 
-fn or_default_namespace(namespace: &str) -> &str {
+/// An object that names no namespace is in `default`.
+pub fn or_default_namespace(namespace: &str) -> &str {
     if namespace.is_empty() { "default" } else { namespace }
 }
 

@@ -16,11 +16,11 @@ use std::sync::Arc;
 
 use berth_engine::types::Finding;
 
-pub use self::document::Document;
+pub use self::document::{Document, or_default_namespace};
 pub use self::source::Source;
 pub use self::table::{Row, Table};
 pub use self::text::Text;
-use crate::report::Problem;
+use crate::report::{Problem, nearest};
 
 /// Everything in a command's `FILES`.
 #[derive(Debug, Default)]
@@ -53,8 +53,14 @@ impl Input {
     /// once, and two different objects with one name are an error.
     pub fn of_kind(&self, group: &str, kind: &str) -> Result<Vec<&Document>, Problem> {
         let mut found = BTreeMap::new();
-        for document in self.documents.iter().filter(|document| document.may_be_in(group)) {
+        for document in &self.documents {
             let subject = &document.subject;
+            if let Some(other) = document.group().filter(|&own| own != group) {
+                if subject.kind == kind && is_wrong_group(other, group) {
+                    return Err(wrong_group(document, group));
+                }
+                continue;
+            }
             if subject.kind != kind {
                 if is_misspelling(&subject.kind, kind) {
                     let finding = Finding::error("unknown-kind", format!("unknown kind `{}`", subject.kind));
@@ -88,6 +94,19 @@ impl Input {
 fn is_misspelling(written: &str, kind: &str) -> bool {
     written.eq_ignore_ascii_case(kind)
         || (kind.len() > 8 && written.len().abs_diff(kind.len()) <= 1 && strsim::osa_distance(written, kind) == 1)
+}
+
+/// Whether a group is more likely a slip than someone else's, with a kind of the same name.
+fn is_wrong_group(written: &str, group: &str) -> bool {
+    matches!(written, "" | "core") || (!group.is_empty() && nearest(written, [group]).is_some())
+}
+
+fn wrong_group(document: &Document, group: &str) -> Problem {
+    let Document { api_version, subject, .. } = document;
+    let version = api_version.rsplit('/').next().unwrap_or_default();
+    let meant = if group.is_empty() { version.into() } else { format!("{group}/{version}") };
+    let finding = Finding::error("unknown-kind", format!("`{api_version}` has no kind `{}`", subject.kind));
+    document.problem(finding.at("apiVersion").with_help(format!("did you mean `{meant}`?")))
 }
 
 fn duplicate(first: &Document, second: &Document) -> Problem {

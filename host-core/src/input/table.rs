@@ -1,5 +1,6 @@
 //! A CSV file as a spreadsheet saves it: any usual separator, titles above the header, empty rows.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -12,6 +13,8 @@ use crate::report::{Problem, nearest};
 const SEPARATORS: [u8; 4] = *b",;\t|";
 /// The header must be within this many rows of the top.
 const HEADER_ROWS: usize = 30;
+/// What a spreadsheet saves for a formula that failed.
+const FORMULA_ERRORS: [&str; 8] = ["#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#SPILL!", "#VALUE!"];
 
 /// The rows below a header. Cells are trimmed text and are never read as numbers.
 #[derive(Debug)]
@@ -33,6 +36,24 @@ impl Row {
         self.cells.get(column).unwrap_or_default()
     }
 
+    /// A spreadsheet's own `#REF!`, and a number such as `#1`, are data.
+    fn is_comment(&self) -> bool {
+        let is_number = |text: &str| text.parse::<u32>().is_ok();
+        self.cell(0).strip_prefix('#').is_some_and(|rest| !is_number(rest)) && !is_formula_error(self.cell(0))
+    }
+
+    /// Whether a cell runs over several lines without a quote that closes it at its end.
+    fn has_stray_quote(&self, source: &Source, separator: u8) -> bool {
+        if !self.cells.iter().any(|cell| cell.contains('\n')) {
+            return false;
+        }
+        let parts: Vec<_> = source.text.get(self.bytes.clone()).unwrap_or_default().split('"').collect();
+        let ends_cell =
+            |next: &&str| next.bytes().find(|&byte| byte != b' ').is_none_or(|it| it == separator || it == b'\n');
+        let mut quoted = parts.iter().enumerate().skip(1).step_by(2);
+        quoted.any(|(at, part)| part.contains('\n') && !parts.get(at + 1).is_some_and(ends_cell))
+    }
+
     fn names(&self) -> Vec<String> {
         self.cells.iter().map(|cell| cell.trim_start_matches(['#', '\u{feff}']).trim().to_lowercase()).collect()
     }
@@ -46,23 +67,35 @@ impl Table {
         let candidates = SEPARATORS.into_iter().flat_map(|separator| {
             rows(source, separator).take(HEADER_ROWS).enumerate().map(move |(index, row)| (separator, index, row))
         });
-        let Some((separator, index, header)) = candidates.min_by_key(|(_, _, row)| required.len() - present(row))
-        else {
-            let finding = Finding::error("missing-column", format!("`{}` is empty", source.name));
-            return Err(finding.with_help(expected_header(required)).into());
+        // Where no row has a known name, the fullest is likelier to be the header than a title above it.
+        let distance = |(_, _, row): &(u8, usize, Row)| match present(row) {
+            0 => (required.len(), Reverse(row.cells.iter().filter(|cell| !cell.is_empty()).count())),
+            present => (required.len() - present, Reverse(0)),
+        };
+        let Some((separator, index, header)) = candidates.min_by_key(distance) else {
+            return Err(Finding::error("missing-column", format!("`{}` is empty", source.name)).into());
         };
         let mut table = Self { source: source.clone(), header: header.names(), rows: Vec::new() };
         table.check_header(required, optional).map_err(|finding| table.problem(&header, *finding))?;
+        let known: Vec<_> = required.iter().chain(optional).filter_map(|&it| Some((it, table.column(it)?))).collect();
         for row in rows(source, separator).skip(index + 1) {
             // Files that were joined repeat their header.
             let repeats_header = row.cell(0).eq_ignore_ascii_case(header.cell(0)) && row.names() == table.header;
-            if repeats_header || row.cell(0).starts_with('#') {
+            if row.has_stray_quote(source, separator) {
+                let finding = Finding::error("invalid-row", "a `\"` in this row is not closed, so it hides later rows");
+                return Err(table.problem(&row, finding.with_help("remove it, or close it at the end of its cell")));
+            }
+            if repeats_header || row.is_comment() {
                 continue;
             }
             if row.cells.iter().skip(table.header.len()).any(|cell| !cell.is_empty()) {
                 let message = format!("this row has {} cells and the header {}", row.cells.len(), table.header.len());
                 let help = format!("put a cell that holds `{}` in double quotes", separator.escape_ascii());
                 return Err(table.problem(&row, Finding::error("invalid-row", message).with_help(help)));
+            }
+            if let Some(&(name, column)) = known.iter().find(|(_, column)| is_formula_error(row.cell(*column))) {
+                let message = format!("`{}` is a spreadsheet's error, not a value", row.cell(column));
+                return Err(table.problem(&row, Finding::error("invalid-row", message).at(name)));
             }
             table.rows.push(row);
         }
@@ -80,7 +113,6 @@ impl Table {
                     .with_help(format!("did you mean `{name}`?")),
                 (0, None) if required.contains(&name) => {
                     Finding::error("missing-column", format!("no column is named `{name}`"))
-                        .with_help(expected_header(required))
                 }
                 _ => continue,
             };
@@ -107,8 +139,8 @@ impl Table {
     }
 }
 
-fn expected_header(required: &[&str]) -> String {
-    format!("a header row must name the columns `{}`", required.join("`, `"))
+fn is_formula_error(cell: &str) -> bool {
+    cell.starts_with('#') && FORMULA_ERRORS.contains(&cell)
 }
 
 /// The rows that are not empty. With rows of any length allowed, no text is invalid CSV.

@@ -77,6 +77,18 @@ fn lists_are_opened_and_objects_sorted() {
 }
 
 #[test]
+fn a_slip_in_its_header_does_not_hide_an_object() {
+    let pools = |json: &str| read("a.json", json).unwrap().of_kind("example.com", "Pool").map(|found| found.len());
+    assert_eq!(pools(r#"{"kind": "Pool", "metadata": {"name": "a"}, "metadata": {"name": "a"}}"#).unwrap(), 1);
+    assert_eq!(pools(r#"{"kind": "Pool", "metadata": {"name": "a"}, "items": 3}"#).unwrap(), 1);
+    assert_eq!(pools(r#"{"kind": "Pool", "apiVersion": "storage.example.org/v1"}"#).unwrap(), 0);
+    for api_version in ["v1", "exmaple.com/v1"] {
+        let problem = pools(&json!({"kind": "Pool", "apiVersion": api_version}).to_string()).unwrap_err();
+        assert_eq!(problem.finding.help.unwrap(), "did you mean `example.com/v1`?");
+    }
+}
+
+#[test]
 fn only_a_differing_repeat_is_an_error() {
     let node = "kind: Node\nmetadata: {name: a}\n";
     assert_eq!(read("a.yaml", &format!("{node}---\n{node}")).unwrap().of_kind("", "Node").unwrap().len(), 1);
@@ -140,6 +152,8 @@ fn a_table_is_read_however_it_was_saved() {
     for text in [
         "node,base\nn1,007\n",
         "sep=;\nRacks, hall A;\n;\n Base ;NODE;Notes\n\n007; n1;\n;;\n",
+        "node,notes,base\nn1,\"two\n\"\"lines\"\"\",007\n",
+        "rack,node,base,load\n#1,n1,007,#DIV/0!\n#2 is gone,n2,008\n",
         "node\tbase\n# spare\n\"n1\"\t007\t\nnode\tbase",
     ] {
         let table = table(text).unwrap();
@@ -154,6 +168,11 @@ fn a_bad_table_names_its_line() {
         ("node,rack\nn1,r1", "a.csv:1: no column is named `base`"),
         ("node,base,postion\n", "unknown column `postion` (did you mean `position`?)"),
         ("node,base\n\nn[1,3],r1", "a.csv:3: this row has 3 cells"),
+        ("Racks\nHosts,Rack\nn1,r1", "a.csv:2: no column is named `node`"),
+        ("node,base,notes\nn1,r1,\"new PDU\nn2,r2,\n", "a.csv:2: a `\"` in this row is not closed"),
+        ("node,base,notes\nn1,r1,\"new\nn2,r2,19\" wide\n", "a.csv:2: a `\"` in this row is not closed"),
+        ("node,base\n#REF!,r1\n", "a.csv:2: node: `#REF!` is a spreadsheet's error"),
+        ("node,base\nn1,#N/A\n", "a.csv:2: base: `#N/A` is a spreadsheet's error"),
         ("", "is empty"),
     ] {
         let problem = table(text).unwrap_err();

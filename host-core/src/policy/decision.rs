@@ -91,7 +91,7 @@ fn summary(findings: &[Finding]) -> String {
 }
 
 /// Asks, and hands on the answer only if it passes the host's checks.
-pub(super) fn ask_and_check<D: Decision>(policy: &Policy, question: &D) -> Result<D::Answer, Failure> {
+pub fn ask_and_check<D: Decision>(policy: &Policy, question: &D) -> Result<D::Answer, Failure> {
     let answer = policy.ask(question)?;
     let dangers = question.check(&answer);
     if dangers.is_empty() { Ok(answer) } else { Err(Failure::Unsafe(dangers)) }

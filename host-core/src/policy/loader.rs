@@ -57,13 +57,17 @@ impl Settings {
     /// A mapping in JSON or YAML if it starts with `{`, and else the path of a file that holds one.
     pub fn from_argument(text: &str) -> anyhow::Result<Self> {
         if !text.trim_start().starts_with('{') {
+            ensure!(
+                !text.contains(": ") || Path::new(text).exists(),
+                "settings that are not a file go in braces: `{{{text}}}`"
+            );
             return Ok(Self::File(text.into()));
         }
         Ok(Self::Given(mapping(&input::Source::decode("the settings", text.into())?)?))
     }
 
     /// As JSON with sorted keys, so that equal settings are equal text.
-    fn text(&self) -> anyhow::Result<String> {
+    pub fn text(&self) -> anyhow::Result<String> {
         let mut settings = Value::Object(match self {
             Self::Given(settings) => settings.clone(),
             Self::File(path) => mapping(&input::Source::read(path)?)?,
@@ -124,7 +128,12 @@ impl Loader {
         let settings = spec.settings.text()?;
         let (module, source) = self.module(&spec.source, &spec.trust, held)?;
         let policy = Policy::new(module, &settings);
-        Ok(Candidate { warnings: policy.validate().map_err(Failure::from)?, policy, source })
+        let mut validated = policy.validate().map_err(Failure::from);
+        if let (Err(Failure::Refused(findings)), Source::Builtin) = (&mut validated, &source) {
+            let help = "these settings went to the built-in policy; name the policy that they are for";
+            findings.iter_mut().for_each(|finding| _ = finding.help.get_or_insert_with(|| help.into()));
+        }
+        Ok(Candidate { warnings: validated?, policy, source })
     }
 
     /// The module alone, with the source that names it exactly. Nothing is compiled before it is trusted.
@@ -134,6 +143,11 @@ impl Loader {
             // It came with this program, and needs no more trust than that.
             Source::Builtin => (Cow::Borrowed(self.builtin), Source::Builtin),
             Source::File(path) => {
+                ensure!(
+                    !path.is_dir(),
+                    "`{}` is a folder; `berth policy build` makes a crate into a policy",
+                    path.display()
+                );
                 let bytes = read_file(path, MAX_MODULE_BYTES).with_context(unreachable)?;
                 let files = signature_files(path).filter_map(|file| read_file(&file, MAX_SIGNATURE_BYTES).ok());
                 let signatures: Vec<_> = files.flat_map(|file| Signature::parse(&file)).collect();

@@ -15,7 +15,7 @@ mod trust;
 
 pub use self::case::{Case, culprit};
 pub use self::decider::{Decided, Decider};
-pub use self::decision::{Change, Decision, Failure, Impact};
+pub use self::decision::{Change, Decision, Failure, Impact, ask_and_check};
 pub use self::loader::{Candidate, Loader, Settings, Spec, Unreachable};
 pub use self::rollout::{Rollout, Wishes};
 pub use self::source::Source;

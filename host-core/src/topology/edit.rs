@@ -55,6 +55,9 @@ pub fn replace(ledger: &mut Ledger, old: &str, new: &str) -> Result<Finding, Pro
                 return Err(refuse(format!("`{new}` is in another parent than `{old}`")));
             }
             let (id, domain) = (new.strip_prefix(&own).unwrap_or(new), &mut ledger.domains[index]);
+            if id.is_empty() {
+                return Err(refuse("the new id is empty".into()));
+            }
             // The replacement may have been given a free position already.
             let seated = domain.blocks.iter_mut().find_map(|block| block.rack.take_if(|rack| rack.id == id));
             let state = RackState::Unavailable;
@@ -80,8 +83,9 @@ fn find(ledger: &Ledger, name: &str) -> Result<Target, Problem> {
             }
         }
     }
+    // A rack can always be told by its path, and a parent has no longer name.
+    found.sort_by_key(|(target, _)| matches!(target, Target::Rack(..)));
     let finding = match &found[..] {
-        // A rack can always be told by its path, and a parent has no longer name.
         [(target, _)] | [(target @ Target::Parent(_), _), (Target::Rack(..), _), ..] => return Ok(*target),
         [] => {
             let paths: Vec<_> = slots(ledger).filter_map(|slot| slot.path()).collect();

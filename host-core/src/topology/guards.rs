@@ -206,6 +206,12 @@ fn adoption(output: &Output, old: &Topology, wanted: &Topology) -> Option<Hold> 
     (!preview.is_empty()).then(|| hold(HoldKind::Adoption, message, preview))
 }
 
+/// For the command line, which warns where a daemon would hold.
+pub fn drop_warning(before: &Ledger, after: &Ledger) -> Option<Finding> {
+    let warning = Finding::warning("mass-drop", mass_drop(before, after, false)?.message);
+    Some(warning.with_help("check that the inventory is whole; the racks keep their places either way"))
+}
+
 /// A rack counts as dropped when its grace period starts, so that half an inventory changes nothing at all.
 fn mass_drop(before: &Ledger, after: &Ledger, is_empty: bool) -> Option<Hold> {
     fn available(ledger: &Ledger) -> impl Iterator<Item = Slot<'_>> {

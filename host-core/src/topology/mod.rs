@@ -21,7 +21,7 @@ use berth_engine::topology::{Block, Domain, Ledger, Rack, RackState};
 pub use self::check::{is_label_key, is_label_value};
 pub use self::dialect::{DEFAULT_TOPOLOGY_NAME, Dialect};
 pub use self::edit::{release, replace};
-pub use self::guards::{Hold, HoldKind, Output, Pass, Plan, Stop};
+pub use self::guards::{Hold, HoldKind, Output, Pass, Plan, Stop, drop_warning};
 pub use self::inventory::{Entry, Inventory};
 pub use self::lines::{Line, Topology, sizes};
 pub use self::rivalry::Rivalry;
@@ -78,6 +78,8 @@ pub fn laid_out(ledger: &Ledger) -> Vec<LaidOutBlock> {
         domain: slot.domain.name.clone(),
         name: slot.block.name.clone(),
         position: slot.position as u32,
+        parent_id: slot.domain.id.clone().unwrap_or_default(),
+        rack_id: slot.rack().map(|rack| rack.id.clone()).unwrap_or_default(),
         nodes: slot.slurm_nodes().into_iter().map(String::from).collect(),
     });
     blocks.filter(|block| !block.nodes.is_empty()).collect()

@@ -4,13 +4,19 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use berth_engine::types::Finding;
+use berth_engine::types::{Finding, Subject};
 
 use super::{Entry, Inventory};
 use crate::features::{is_node_listing, is_safe_node_name};
 use crate::hostlist;
 use crate::input::{Row, Source, Table};
 use crate::report::Problem;
+
+const LAYOUT_HEADER: &str = "name the columns `node` (a name or a hostlist), `base` (the rack) and, if racks are \
+                             grouped, `parent` (the hall or pod); `position` and `features` are optional";
+const FEATURES_HEADER: &str = "name the columns `node` (a name or a hostlist) and `features`";
+/// What a sheet has in a row that is not about a node.
+const NOT_NODES: [&str; 3] = ["total", "totals", "tbd"];
 
 /// What a CSV is read for, which decides the columns that it must have.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,13 +35,19 @@ pub struct Sheets {
 impl Sheets {
     /// Reads each text as a table, apart from what `scontrol show nodes` prints.
     pub fn read(texts: &[Arc<Source>], columns: Columns) -> Result<Self, Problem> {
-        let (required, optional): (&[_], &[_]) = match columns {
-            Columns::Layout => (&["node", "base"], &["parent", "position", "features"]),
-            Columns::Features => (&["node"], &["parent", "base", "position", "features"]),
+        let (required, optional, meanings): (&[_], &[_], _) = match columns {
+            Columns::Layout => (&["node", "base"], &["parent", "position", "features"], LAYOUT_HEADER),
+            Columns::Features => (&["node"], &["parent", "base", "position", "features"], FEATURES_HEADER),
+        };
+        let explained = |mut problem: Problem| {
+            if problem.finding.code == "missing-column" {
+                problem.finding.help = Some(meanings.into());
+            }
+            problem
         };
         let texts = texts.iter().filter(|source| !is_node_listing(&source.text));
-        let tables = texts.map(|source| Table::read(source, required, optional)).collect::<Result<_, _>>()?;
-        Ok(Self { tables, rows: OnceCell::new() })
+        let tables = texts.map(|source| Table::read(source, required, optional).map_err(explained));
+        Ok(Self { tables: tables.collect::<Result<_, _>>()?, rows: OnceCell::new() })
     }
 
     pub fn inventory(&self) -> Result<Inventory, Problem> {
@@ -46,6 +58,26 @@ impl Sheets {
             }
         }
         Ok(Inventory { entries, slurm_names: None, sources: ["column `parent`".into(), "column `base`".into()] })
+    }
+
+    /// A warning for each rack whose only node is named like a range, such as `gpu01-04`.
+    pub fn doubts(inventory: &Inventory) -> Vec<Finding> {
+        let mut rows = HashMap::<_, usize>::new();
+        let suspects = inventory.entries.iter().filter_map(|entry| match &entry.names[..] {
+            [name] => Some((entry, name, as_range(name)?)),
+            _ => None,
+        });
+        let suspects: Vec<_> = suspects.collect();
+        for entry in inventory.entries.iter().filter(|_| !suspects.is_empty()) {
+            *rows.entry((&entry.parent, &entry.base)).or_default() += 1;
+        }
+        let alone = suspects.into_iter().filter(|(entry, ..)| rows.get(&(&entry.parent, &entry.base)) == Some(&1));
+        let warning = |(_, name, hostlist): (_, &String, String)| {
+            Finding::warning("not-a-range", format!("`{name}` is read as the name of one node"))
+                .about(Subject::new("Node", name))
+                .with_help(format!("write a range as `{hostlist}`"))
+        };
+        alone.map(warning).collect()
     }
 
     /// Places a finding about a node on the last row that lists it.
@@ -89,8 +121,22 @@ fn names(cell: &str, allowance: &mut usize) -> Result<Vec<String>, Box<Finding>>
             .with_help("use letters, digits, `_`, `.` and `-`, and not `ALL`"),
         None if names.is_empty() => Finding::error("missing-node", "this row names no node")
             .with_help("remove the row; a missing rack needs none"),
+        None if NOT_NODES.iter().any(|word| word.eq_ignore_ascii_case(cell)) => {
+            Finding::error("missing-node", format!("`{cell}` does not look like a node"))
+                .with_help("remove the row, or start it with `#`")
+        }
         None => return Ok(names),
     }))
+}
+
+/// The hostlist that `gpu01-04` or `gpu01-gpu04` may have been meant as.
+fn as_range(name: &str) -> Option<String> {
+    name.match_indices('-').find_map(|(dash, _)| {
+        let (left, right) = (&name[..dash], &name[dash + 1..]);
+        let prefix = left.trim_end_matches(|character: char| character.is_ascii_digit());
+        let (first, last) = (&left[prefix.len()..], right.strip_prefix(prefix).unwrap_or(right));
+        (first.parse::<u32>().ok()? < last.parse().ok()?).then(|| format!("{prefix}[{first}-{last}]"))
+    })
 }
 
 /// A spreadsheet may save 1 as `1.0`, `1,00` or `1.00E+00`.

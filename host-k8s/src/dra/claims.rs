@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use berth_engine::allocation::{Claim, HeldDevice, Holder};
 use berth_engine::dra;
 use berth_engine::types::Subject;
-use berth_host_core::input::{Document, Input, Text};
+use berth_host_core::input::{Document, Input, Text, or_default_namespace};
 use berth_host_core::report::Problem;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -41,18 +41,29 @@ pub fn claim_documents(input: &Input) -> Result<Vec<&Document>, Problem> {
 /// Reads one of [`claim_documents`]. `holders` are those of an inventory read from the same input.
 pub fn read_claim(document: &Document, holders: &[Holder]) -> Result<Claim, Problem> {
     let (spec, path) = match document.subject.kind.as_str() {
-        "ResourceClaim" => (document.parse::<Object<ClaimSpec>>()?.spec, "spec.devices"),
-        _ => (document.parse::<Object<TemplateSpec>>()?.spec.spec, "spec.spec.devices"),
+        "ResourceClaim" => (document.parse::<Object<ClaimSpec>>().map(|it| it.spec), "spec.devices"),
+        _ => (document.parse::<Object<TemplateSpec>>().map(|it| it.spec.spec), "spec.spec.devices"),
     };
+    let spec = spec.map_err(with_flat_request_help)?;
     let subject = document.subject.clone();
     let found = holders.binary_search_by_key(&sort_key(&subject), |holder| sort_key(&holder.subject));
     let holder = found.ok().filter(|&at| holders[at].subject == subject).map(|at| at as u32);
     Ok(Claim { subject, path: path.into(), devices: spec.devices.unwrap_or_default().into(), holder })
 }
 
+/// Up to `v1beta1`, what a request asks for stood beside its name.
+fn with_flat_request_help(mut problem: Problem) -> Problem {
+    const MOVED: [&str; 6] = ["adminAccess", "allocationMode", "count", "deviceClassName", "selectors", "tolerations"];
+    let within_request = problem.finding.path.split_once(".requests[").and_then(|(_, rest)| rest.split_once("]."));
+    if within_request.is_some_and(|(_, field)| MOVED.contains(&field)) {
+        problem.finding.help = Some("move all of the request but its `name` under `exactly:`".into());
+    }
+    problem
+}
+
 /// The order of an inventory's holders.
 fn sort_key(subject: &Subject) -> (&str, &str) {
-    (if subject.namespace.is_empty() { "default" } else { &subject.namespace }, &subject.name)
+    (or_default_namespace(&subject.namespace), &subject.name)
 }
 
 #[derive(Deserialize)]

@@ -6,12 +6,14 @@ use berth_engine::allocation::{DeviceClass, Inventory, Node, Reach, Slice};
 use berth_engine::types::{Entry, Finding};
 use berth_host_core::input::{Document, Input, Text};
 use berth_host_core::report::Problem;
+use berth_host_core::topology::some_nodes;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::requests::Selector;
 use super::slices::SliceReader;
 use super::{GROUP, claims, converted, objects};
+use crate::inventory::WrittenStatus;
 
 /// The label that names a node's pool.
 pub const POOL_LABEL: &str = "modelplane.ai/pool";
@@ -40,7 +42,14 @@ impl Published {
 
         let keys = label_keys(&slices);
         let nodes = input.of_kind("", "Node")?.into_iter().map(|document| node(document, &keys));
-        let mut nodes = nodes.collect::<Result<Vec<_>, _>>()?;
+        let (mut nodes, are_ready): (Vec<_>, Vec<_>) = nodes.collect::<Result<_, _>>()?;
+        let down = nodes.iter().zip(are_ready).filter(|(_, is_ready)| !is_ready);
+        let down: Vec<_> = down.map(|(node, _)| node.name.as_str()).collect();
+        if !down.is_empty() {
+            let message =
+                format!("no pod can start on a node that is not Ready, whatever fits there: {}", some_nodes(down));
+            warnings.push(Finding::warning("not-ready", message));
+        }
         if nodes.is_empty() {
             nodes = named_nodes(&slices);
             if slices.iter().any(|slice| matches!(slice.reach, Reach::Selected(_))) {
@@ -81,11 +90,13 @@ fn label_keys(slices: &[Slice]) -> BTreeSet<&str> {
     terms.flat_map(|term| &term.labels).map(|requirement| requirement.key.as_str()).chain([POOL_LABEL]).collect()
 }
 
-fn node(document: &Document, keys: &BTreeSet<&str>) -> Result<Node, Problem> {
+/// The node, and whether it is ready.
+fn node(document: &Document, keys: &BTreeSet<&str>) -> Result<(Node, bool), Problem> {
     #[derive(Deserialize)]
     struct Object {
         metadata: Metadata,
         spec: Option<Spec>,
+        status: Option<WrittenStatus>,
     }
     #[derive(Deserialize)]
     struct Metadata {
@@ -95,13 +106,14 @@ fn node(document: &Document, keys: &BTreeSet<&str>) -> Result<Node, Problem> {
     struct Spec {
         unschedulable: Option<bool>,
     }
-    let Object { metadata, spec } = document.parse()?;
+    let Object { metadata, spec, status } = document.parse()?;
     let labels = metadata.labels.into_iter().flatten().filter(|(key, _)| keys.contains(key.as_str()));
-    Ok(Node {
+    let node = Node {
         name: document.subject.name.clone(),
         labels: labels.map(|(key, value)| Entry { key, value: value.0 }).collect(),
         cordoned: spec.is_some_and(|spec| spec.unschedulable == Some(true)),
-    })
+    };
+    Ok((node, status.is_none_or(|status| status.is_ready())))
 }
 
 fn named_nodes(slices: &[Slice]) -> Vec<Node> {

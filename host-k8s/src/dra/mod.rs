@@ -28,7 +28,7 @@ fn objects<'a>(input: &'a Input, kind: &str) -> Result<Vec<&'a Document>, Proble
     match documents.iter().find(|document| !is_current(document)) {
         Some(old) => {
             let error = Finding::error("unsupported-version", format!("`{}` is not supported", old.api_version));
-            let help = format!("use `{GROUP}/v1`, as in `kubectl get {}.v1.{GROUP}`", kind.to_lowercase());
+            let help = "Berth reads `v1`, which came with Kubernetes 1.34, and `v1beta2`, which came with 1.33";
             Err(old.problem(error.at("apiVersion").with_help(help)))
         }
         None => Ok(documents),

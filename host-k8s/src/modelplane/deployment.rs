@@ -9,7 +9,7 @@ use berth_host_core::report::Problem;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::fleet::entries;
+use super::fleet::{entries, labels};
 use super::node_selector::NodeSelector;
 use super::pod::PodTemplate;
 use super::{Ignored, Object, check_spelling};
@@ -130,6 +130,8 @@ struct WithPod {
 pub struct Workload {
     /// For each engine, the pod of its Deployment, or why it gets none.
     pub(super) pods: Vec<Result<PodTemplate, NoDeployment>>,
+    /// If it does not, neither do its objects, so that `kubectl apply -n` can.
+    pub(super) names_namespace: bool,
 }
 
 /// Why Berth makes no Deployment for an engine.
@@ -182,15 +184,16 @@ pub(super) fn read(document: &Document) -> Result<(Deployment, Workload), Proble
     }
     let selectors = [spec.cluster_selector, replica.cluster_selector].into_iter().flatten();
     let deployment = Deployment {
-        namespace: document.subject.namespace.clone(),
+        namespace: document.namespace().into(),
         name: document.subject.name.clone(),
+        labels: labels(document)?,
         replicas: spec.replicas.unwrap_or(1),
         cluster_selector: selectors.flat_map(|selector| entries(selector.match_labels)).collect(),
         tolerations,
         engines,
         earlier: Vec::new(),
     };
-    Ok((deployment, Workload { pods }))
+    Ok((deployment, Workload { pods, names_namespace: !document.subject.namespace.is_empty() }))
 }
 
 type EngineAndPod = (placement::Engine, Result<PodTemplate, NoDeployment>);

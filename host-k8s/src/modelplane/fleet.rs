@@ -106,9 +106,8 @@ struct NodePool {
 }
 
 #[derive(Deserialize)]
-struct ClusterObject {
+struct Labelled {
     metadata: Metadata,
-    spec: ClusterSpec,
 }
 
 #[derive(Deserialize)]
@@ -120,14 +119,18 @@ pub(super) fn entries(map: Option<BTreeMap<String, Text>>) -> impl Iterator<Item
     map.into_iter().flatten().map(|(key, value)| Entry { key, value: value.0 })
 }
 
+pub(super) fn labels(document: &Document) -> Result<Vec<Entry>, Problem> {
+    Ok(entries(document.parse::<Labelled>()?.metadata.labels).collect())
+}
+
 pub(super) fn cluster(document: &Document) -> Result<(Cluster, Vec<Pool>), Problem> {
-    let ClusterObject { metadata, spec } = document.parse()?;
+    let Object::<ClusterSpec> { spec } = document.parse()?;
     check_spelling(document, "spec", &spec.ignored, &["taints", "nodePools"])?;
     let pools = spec.node_pools.into_iter().flatten().enumerate();
     let pools = pools.map(|(index, written)| pool(document, written, &format!("spec.nodePools[{index}]")));
     let cluster = Cluster {
         name: document.subject.name.clone(),
-        labels: entries(metadata.labels).collect(),
+        labels: labels(document)?,
         taints: spec.taints.into_iter().flatten().map(Into::into).collect(),
     };
     Ok((cluster, pools.collect::<Result<_, _>>()?))

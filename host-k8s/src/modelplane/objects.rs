@@ -44,8 +44,15 @@ impl Declared {
 
     /// One for each claim of an outcome. Pools whose claims are equal share a name.
     pub fn templates<'a>(&self, outcome: &'a Outcome) -> Vec<Template<'a>> {
-        let deployment = &self.input.deployments[outcome.deployment as usize];
-        outcome.claims.iter().filter(|it| !it.claim.requests.is_empty()).map(|it| template(deployment, it)).collect()
+        let (owner, namespace) = (&self.input.deployments[outcome.deployment as usize], self.namespace(outcome));
+        let claims = outcome.claims.iter().filter(|it| !it.claim.requests.is_empty());
+        claims.map(|claim| template(owner, namespace, claim)).collect()
+    }
+
+    /// The namespace, if the ModelDeployment names one.
+    fn namespace(&self, outcome: &Outcome) -> Option<&str> {
+        let position = outcome.deployment as usize;
+        self.workloads[position].names_namespace.then_some(&self.input.deployments[position].namespace)
     }
 
     /// One for each pool that a Standalone member is on.
@@ -67,7 +74,7 @@ impl Declared {
                 "strategy": { "type": "RollingUpdate", "rollingUpdate": { "maxSurge": 0, "maxUnavailable": 1 } },
                 "template": pod.clone().wired(&selector, &pool.name, &template.name),
             });
-            let metadata = metadata(owner, &name, &selector);
+            let metadata = metadata(self.namespace(outcome), &name, &selector);
             Some((
                 position,
                 json!({ "apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": spec }),
@@ -77,7 +84,7 @@ impl Declared {
     }
 }
 
-fn template<'a>(owner: &Deployment, claim: &'a PodClaim) -> Template<'a> {
+fn template<'a>(owner: &Deployment, namespace: Option<&str>, claim: &'a PodClaim) -> Template<'a> {
     let engine = &owner.engines[claim.engine as usize].name;
     let mut labels = labels(owner, engine);
     labels.insert(MEMBER_LABEL, claim.member.to_string());
@@ -87,7 +94,7 @@ fn template<'a>(owner: &Deployment, claim: &'a PodClaim) -> Template<'a> {
     let object = json!({
         "apiVersion": "resource.k8s.io/v1",
         "kind": "ResourceClaimTemplate",
-        "metadata": metadata(owner, &name, &labels),
+        "metadata": metadata(namespace, &name, &labels),
         "spec": spec,
     });
     Template { name, claim, object }
@@ -98,10 +105,10 @@ fn labels(owner: &Deployment, engine: &str) -> BTreeMap<&'static str, String> {
         .into()
 }
 
-fn metadata(owner: &Deployment, name: &str, labels: &BTreeMap<&str, String>) -> Value {
-    match owner.namespace.as_str() {
-        "" => json!({ "name": name, "labels": labels }),
-        namespace => json!({ "name": name, "namespace": namespace, "labels": labels }),
+fn metadata(namespace: Option<&str>, name: &str, labels: &BTreeMap<&str, String>) -> Value {
+    match namespace {
+        None => json!({ "name": name, "labels": labels }),
+        Some(namespace) => json!({ "name": name, "namespace": namespace, "labels": labels }),
     }
 }
 

@@ -65,8 +65,18 @@ impl TopologyFile {
     /// Notes what to go back to, unless an earlier attempt has, and then replaces the file.
     pub(super) fn replace(&self, text: &str, store: &mut Store) -> Result<()> {
         let last_good = self.text()?;
+        last_good.as_ref().map_or(Ok(()), |text| self.keep_if_foreign(text))?;
         store.update(|state| _ = state.unconfirmed.get_or_insert(Unconfirmed { last_good }))?;
         files::replace(&self.path, text.as_bytes()).with_context(|| format!("cannot write `{}`", self.path.display()))
+    }
+
+    /// Someone's own file has comments and names that no ledger holds. An earlier copy is never replaced.
+    fn keep_if_foreign(&self, text: &str) -> Result<()> {
+        let (copy, source) = (self.companion("before-berth"), Source { name: String::new(), text: text.into() });
+        if text.trim().is_empty() || Dialect::is_marked(&source) || copy.exists() {
+            return Ok(());
+        }
+        files::replace(&copy, text.as_bytes()).with_context(|| format!("cannot write `{}`", copy.display()))
     }
 
     /// Puts the last good file back if an unconfirmed one is in its place, and says whether it did. The note stays,

@@ -1,4 +1,4 @@
-//! Ways in which a topology that is valid by itself would still stop this particular Slurm.
+//! Ways in which a topology that is valid by itself would still stop this particular Slurm, or miss its nodes.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -31,6 +31,19 @@ pub(super) fn too_old(
         None => return None,
     };
     Some(Finding::error("slurm-too-old", message).with_help(format!("upgrade to Slurm {TOLERANT_RELEASE} or later")))
+}
+
+/// Slurm's nodes that no block lists. A forgotten row shows nowhere else, and jobs still run on them.
+pub(super) fn unlisted(wanted: &Topology, nodes: &BTreeMap<String, Node>) -> Option<Finding> {
+    let listed: BTreeSet<_> = wanted.blocks.iter().flat_map(|line| &line.nodes).collect();
+    let placed_by_file = nodes.values().filter(|node| node.overrides.is_empty());
+    let others: Vec<_> = placed_by_file.filter(|node| !listed.contains(&node.name)).map(|node| &*node.name).collect();
+    let message = format!("Slurm has nodes that are in no block: {}", some_nodes(others.iter().copied()));
+    match others.len() {
+        0 => None,
+        count if count < nodes.len() => Some(Finding::note("unlisted-nodes", message)),
+        _ => Some(Finding::warning("unlisted-nodes", message).with_help("it knows none of the inventory's names")),
+    }
 }
 
 /// An override that names a topology which the file will not have, as after a move from `topology.conf` to YAML.

@@ -61,8 +61,8 @@ impl Report {
     /// Where the topology stands, with written and loaded apart.
     pub fn topology_status(&self) -> Option<String> {
         let written = match self.written {
-            Some(true) => "written; ",
-            Some(false) => "not written; ",
+            Some(true) => "the file is up to date; ",
+            Some(false) => "the file is out of date; ",
             None => "",
         };
         let loaded = match self.loading? {

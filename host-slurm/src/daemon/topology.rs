@@ -142,6 +142,7 @@ impl TopologySync {
         findings.extend(hazards::too_old(controller.release, &wanted, blocks.dialect != Dialect::Conf, &cluster.nodes));
         findings.extend(output.as_ref().and_then(|output| hazards::orphaned_override(&name, output, &cluster.nodes)));
         findings.extend(self.file.as_ref().and_then(TopologyFile::shadow));
+        findings.extend(hazards::unlisted(&wanted, &cluster.nodes));
         let text = output.as_ref().map(|output| output.text_for(&wanted)).transpose()?.flatten();
 
         let loaded = match cluster.slurm.topology(&name).await {

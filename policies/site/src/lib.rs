@@ -34,9 +34,8 @@ impl Policy for Site {
     fn refuse_pool(&self, deployment: &Deployment, cluster: &Cluster, pool: &Pool) -> Option<String> {
         let in_this_cluster = self.reserved_pools.get(&format!("{}/{}", cluster.name, pool.name));
         let namespaces = in_this_cluster.or_else(|| self.reserved_pools.get(&pool.name))?;
-        let namespace = if deployment.namespace.is_empty() { "default" } else { &deployment.namespace };
-        let is_allowed = namespaces.iter().any(|allowed| allowed == namespace);
-        (!is_allowed).then(|| format!("it is reserved for `{}`", namespaces.join("`, `")))
+        (!namespaces.contains(&deployment.namespace))
+            .then(|| format!("it is reserved for `{}`", namespaces.join("`, `")))
     }
 
     /// Lets a job ask for one parent or one rack, as in `--constraint=k8s/domain=d1`.

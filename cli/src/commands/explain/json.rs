@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use berth_engine::allocation::{self, Choice, Detail, Node, Reason};
-use berth_engine::types::{Finding, Severity};
 use berth_host_core::allocation::verdict_name;
+use berth_host_core::input::or_default_namespace;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::Judged;
 
@@ -32,7 +32,7 @@ struct Claim<'a> {
     already_allocated: bool,
     fits: Vec<Fit<'a>>,
     misses: Vec<Miss<'a>>,
-    findings: Vec<Value>,
+    findings: Value,
 }
 
 #[derive(Serialize)]
@@ -66,25 +66,16 @@ impl<'a> Report<'a> {
         let miss = |miss: &allocation::Miss| Miss { nodes: names(&miss.nodes), reason: one_line(&miss.reasons) };
         let claims = judged.iter().map(|&Judged { subject, explanation, is_held }| Claim {
             name: &subject.name,
-            namespace: &subject.namespace,
+            namespace: or_default_namespace(&subject.namespace),
             kind: &subject.kind,
             verdict: verdict_name(explanation.verdict),
             already_allocated: is_held,
             fits: explanation.fits.iter().map(fit).collect(),
             misses: explanation.misses.iter().map(miss).collect(),
-            findings: explanation.findings.iter().map(finding_json).collect(),
+            findings: crate::json::findings(&explanation.findings),
         });
         Self { claims: claims.map(Entry::Claim).chain(deployments.iter().map(Entry::Deployment)).collect() }
     }
-}
-
-pub fn finding_json(Finding { code, severity, subject, path, message, help, .. }: &Finding) -> Value {
-    let severity = match severity {
-        Severity::Error => "error",
-        Severity::Warning => "warning",
-        Severity::Note => "note",
-    };
-    json!({ "code": code, "severity": severity, "subject": subject, "path": path, "message": message, "help": help })
 }
 
 fn one_line(reasons: &[Reason]) -> String {

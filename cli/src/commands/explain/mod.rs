@@ -6,19 +6,21 @@ mod text;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use anyhow::bail;
 use berth_engine::allocation::{Explanation, Node, Verdict};
 use berth_engine::types::{Finding, Subject};
 use berth_engine::{Explain, Explained};
 use berth_host_core::input::{Document, Input};
+use berth_host_core::report::{Problem, nearest};
 use berth_host_k8s::dra::{self, Published};
 use berth_host_k8s::modelplane;
 
-pub use self::json::finding_json;
 pub use self::text::{some_of, write_detail};
 use super::{Format, place};
 use crate::context::{Context, Outcome};
 use crate::daemon::block_on;
+
+const DUMP_HELP: &str = "use `--live`, or give the output of \
+    `kubectl get deviceclasses,resourceslices,resourceclaims,resourceclaimtemplates,nodes -A -o yaml`";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -68,7 +70,8 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<Outcome> {
     let (written, all) = args.objects.read(context)?;
     let documents = chosen(&args.claims, written, &all)?;
     if documents.is_empty() {
-        bail!("there is no ResourceClaim, ResourceClaimTemplate or ModelDeployment to explain");
+        let message = "there is no ResourceClaim, ResourceClaimTemplate or ModelDeployment to explain";
+        return Err(Problem::from(Finding::error("", message).with_help(DUMP_HELP)).into());
     }
     let (deployments, documents): (Vec<_>, Vec<_>) =
         documents.into_iter().partition(|document| document.subject.kind == "ModelDeployment");
@@ -77,7 +80,11 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<Outcome> {
         show(&[], &[], &deployments, args.output, context)?;
         return Ok(deployments.outcome);
     }
-    let Published { inventory, warnings } = read_while_loading(&all, context)?;
+    let Published { inventory, mut warnings } = read_while_loading(&all, context)?;
+    if inventory.slices.is_empty() {
+        let help = if args.objects.live { "check that a DRA driver is running" } else { DUMP_HELP };
+        warnings.push(Finding::warning("no-slices", "there is no ResourceSlice, so no device").with_help(help));
+    }
 
     // A claim that cannot be read is bad input, and the others still get their answers.
     let mut question = Explain { inventory, claims: Vec::new() };
@@ -125,7 +132,11 @@ fn chosen<'a>(names: &[String], written: &'a Input, all: &'a Input) -> anyhow::R
         None => document.subject.name == *name,
     };
     if let Some(name) = names.iter().find(|name| !documents.iter().any(|document| is_named(document, name))) {
-        bail!("there is no claim `{name}`");
+        let help = match nearest(name, documents.iter().map(|document| document.subject.name.as_str())) {
+            Some(near) => format!("did you mean `{near}`?"),
+            None => "without `--claim`, every claim is explained".into(),
+        };
+        return Err(Problem::from(Finding::error("", format!("there is no claim `{name}`")).with_help(help)).into());
     }
     documents.retain(|document| names.is_empty() || names.iter().any(|name| is_named(document, name)));
     Ok(documents)

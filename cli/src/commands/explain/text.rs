@@ -13,6 +13,9 @@ const GOOD: Style = AnsiColor::Green.on_default().bold();
 const BAD: Style = AnsiColor::Red.on_default().bold();
 const CODE: Style = AnsiColor::Cyan.on_default();
 
+const WAITING: &str = "it has no devices yet, and gets them when a pod that names it is scheduled. If one is Pending, \
+    look at its node selector, tolerations, CPU, memory and other claims";
+
 const MOST_NAMES: usize = 4;
 const MOST_GROUPS: usize = 12;
 /// More claims than this that have their devices are only counted.
@@ -62,6 +65,9 @@ fn open_claim(claim: &Judged, nodes: &[Node]) -> String {
     let hidden: usize = misses.iter().skip(MOST_GROUPS).map(|miss| miss.nodes.len()).sum();
     if hidden > 0 {
         text += &format!("  and {} that miss by more; `-o json` lists them\n", counted(hidden, "node"));
+    }
+    if *verdict == Verdict::Allocated && claim.subject.kind == "ResourceClaim" {
+        text += &format!("  {BOLD}help{BOLD:#}: {WAITING}\n");
     }
     text
 }

@@ -13,7 +13,7 @@ use berth_engine::topology::{History, Layout, LayoutInput, Ledger, Shape};
 use berth_engine::types::{Finding, Severity};
 use berth_host_core::input::Input;
 use berth_host_core::policy::Failure;
-use berth_host_core::topology::{Columns, Dialect, LedgerFile, Sheets, Stored, Topology, slots};
+use berth_host_core::topology::{Columns, Dialect, LedgerFile, Sheets, Stored, Topology, drop_warning, slots};
 use berth_host_k8s::inventory::{DEFAULT_BLOCK_LABEL, DEFAULT_DOMAIN_LABEL, OutputLabels};
 use serde_json::{Value, json};
 
@@ -72,7 +72,14 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<Outcome> {
         (None, Some(_)) => History::Fresh,
         (None, None) => History::Unrecorded,
     };
-    let Some(layout) = reading.decide(context)? else { return Ok(Outcome::BadInput) };
+    let Some(mut layout) = reading.decide(context)? else { return Ok(Outcome::BadInput) };
+    layout.findings.append(&mut reading.doubts);
+    layout.findings.extend(match &stored {
+        Some(stored) => drop_warning(&stored.ledger, &layout.ledger),
+        None => path.map(|path| {
+            Finding::note("new-ledger", format!("there is no ledger `{}`, so this starts a new one", path.display()))
+        }),
+    });
     let text = render(&args, &reading.question, &layout)?;
     if let Some(file) = file
         && let Some(next) = Stored::next(stored.as_ref(), &layout.ledger, None)
@@ -89,6 +96,7 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<Outcome> {
 pub struct Reading<'a> {
     input: &'a Input,
     sheets: Sheets,
+    doubts: Vec<Finding>,
     pub question: LayoutInput,
 }
 
@@ -96,7 +104,8 @@ impl<'a> Reading<'a> {
     pub fn new(input: &'a Input, args: &LayoutArgs) -> anyhow::Result<Self> {
         let (inventory, sheets) = args.labels().read_any(input, Columns::Layout)?;
         ensure!(!inventory.entries.is_empty(), "the inventory has no node; give a CSV, or `kubectl get nodes -o yaml`");
-        Ok(Self { input, sheets, question: inventory.question(args.shape()) })
+        let doubts = if input.texts.is_empty() { Vec::new() } else { Sheets::doubts(&inventory) };
+        Ok(Self { input, sheets, doubts, question: inventory.question(args.shape()) })
     }
 
     /// None if the policy refused the input, which has then been reported.
@@ -122,7 +131,7 @@ fn render(args: &Args, question: &LayoutInput, layout: &Layout) -> anyhow::Resul
     Ok(match args.output {
         Format::Conf => Dialect::Conf.render(&Topology::of(ledger)),
         Format::Yaml => Dialect::Yaml(args.layout.topology_name.clone()).render(&Topology::of(ledger)),
-        Format::Json => serde_json::to_string_pretty(&as_json(layout, labels(&keys, question, ledger)))? + "\n",
+        Format::Json => crate::json::pretty(&as_json(layout, labels(&keys, question, ledger)))?,
         Format::Labels => String::from_iter(labels(&keys, question, ledger).iter().map(|(node, labels)| {
             format!("{node}{}\n", String::from_iter(labels.iter().map(|(key, value)| format!(" {key}={value}"))))
         })),
@@ -143,11 +152,12 @@ fn labels<'a>(keys: &'a OutputLabels, question: &LayoutInput, ledger: &'a Ledger
 
 fn as_json(layout: &Layout, labels: Labels) -> Value {
     let left_out = layout.left_out.iter().flat_map(|left_out| {
-        left_out.nodes.split_ascii_whitespace().map(|node| json!({"node": node, "reason": left_out.code}))
+        left_out.nodes.split_ascii_whitespace().map(|node| json!({"node": node, "code": left_out.code}))
     });
     let mut json = ledger_json(&layout.ledger);
     json["labels"] = json!(labels);
     json["leftOut"] = left_out.collect();
+    json["findings"] = crate::json::findings(&layout.findings);
     json
 }
 

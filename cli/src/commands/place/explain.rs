@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use berth_engine::allocation::Verdict;
-use berth_engine::placement::{self, Deployment, PlacementInput, Served};
-use berth_engine::types::{Finding, Subject};
+use berth_engine::placement::{self, Deployment, Served};
+use berth_engine::types::Finding;
 use berth_host_core::allocation::verdict_name;
 use berth_host_core::input::{Document, Input};
 use berth_host_core::placement::{pool_name, reason};
@@ -27,16 +27,16 @@ pub fn explain(input: &Input, chosen: &[&Document], context: &Context) -> anyhow
     }
     let placed = Placed::decide(input, context)?;
     context.report(placed.findings.iter().cloned());
-    let errors = placed.errors();
+    let invalid = placed.invalid();
     let answers: BTreeMap<_, _> = placed.each().map(|it| ((it.0.namespace.as_str(), it.0.name.as_str()), it)).collect();
     let (mut shown, mut json, mut all_fit) = (Vec::new(), Vec::new(), true);
-    for Document { subject, .. } in chosen {
-        let key = (subject.namespace.as_str(), subject.name.as_str());
-        let (answer, errors) = (answers.get(&key).copied(), errors.get(&key).map_or(&[][..], Vec::as_slice));
-        let valid = answer.filter(|_| errors.is_empty());
+    for document @ Document { subject, .. } in chosen {
+        let key = (document.namespace(), subject.name.as_str());
+        let answer = answers.get(&key).copied();
+        let valid = answer.filter(|_| !invalid.contains(&key));
         all_fit &= valid.is_some_and(is_complete);
         shown.extend(answer);
-        json.push(entry(&placed.declared.input, subject, valid, errors));
+        json.push(entry(&placed, document, valid));
     }
     // An expression that the API server would refuse is a verdict here, as it is for a claim.
     let is_expression = |it: &Finding| it.path.contains(".selectors[") && it.path.ends_with(".cel");
@@ -45,13 +45,8 @@ pub fn explain(input: &Input, chosen: &[&Document], context: &Context) -> anyhow
     Ok(Explained { text: text::render(&placed, shown.into_iter(), true), json, outcome })
 }
 
-fn entry(
-    input: &PlacementInput,
-    subject: &Subject,
-    answer: Option<(&Deployment, &placement::Outcome)>,
-    errors: &[&Finding],
-) -> Value {
-    let names = |pools: &[u32]| pools.iter().map(|&pool| pool_name(input, pool)).collect::<Vec<_>>();
+fn entry(placed: &Placed, document: &Document, answer: Option<(&Deployment, &placement::Outcome)>) -> Value {
+    let names = |pools: &[u32]| pools.iter().map(|&pool| pool_name(&placed.declared.input, pool)).collect::<Vec<_>>();
     let (mut fits, mut misses) = (Vec::new(), Vec::new());
     if let Some((deployment, outcome)) = answer {
         let chosen = |Served { request, subrequest, count, .. }: &Served| {
@@ -70,16 +65,14 @@ fn entry(
         Some((_, outcome)) if outcome.misses.iter().any(|miss| miss.code == "out-of-budget") => Verdict::OutOfBudget,
         Some(_) => Verdict::Unallocatable,
     };
-    let finding =
-        |it: &&Finding| json!({ "code": it.code, "severity": "error", "message": it.message, "help": it.help });
     json!({
-        "name": subject.name,
-        "namespace": subject.namespace,
-        "kind": subject.kind,
+        "name": document.subject.name,
+        "namespace": document.namespace(),
+        "kind": document.subject.kind,
         "verdict": verdict_name(verdict),
         "alreadyAllocated": false,
         "fits": fits,
         "misses": misses,
-        "findings": Value::from_iter(errors.iter().map(finding)),
+        "findings": crate::json::findings(placed.findings.iter().filter(|it| document.is(&it.subject))),
     })
 }

@@ -9,6 +9,7 @@ use super::Placed;
 #[derive(Serialize)]
 pub(super) struct Report<'a> {
     deployments: Vec<Deployment<'a>>,
+    findings: serde_json::Value,
 }
 
 #[derive(Serialize)]
@@ -54,7 +55,10 @@ struct Pool<'a> {
 
 impl<'a> Report<'a> {
     pub fn new(placed: &'a Placed) -> Self {
-        Self { deployments: placed.each().map(|(spec, outcome)| Deployment::new(placed, spec, outcome)).collect() }
+        Self {
+            deployments: placed.each().map(|(spec, outcome)| Deployment::new(placed, spec, outcome)).collect(),
+            findings: crate::json::findings(&placed.findings),
+        }
     }
 }
 
@@ -85,7 +89,7 @@ impl<'a> Deployment<'a> {
         });
         Self {
             name: &spec.name,
-            namespace: if spec.namespace.is_empty() { "default" } else { &spec.namespace },
+            namespace: &spec.namespace,
             wanted: spec.replicas,
             placed: outcome.replicas.len(),
             replicas: replicas.collect(),

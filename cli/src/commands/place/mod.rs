@@ -4,13 +4,13 @@ mod explain;
 mod json;
 mod text;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::bail;
 use berth_engine::placement::{self, Deployment};
 use berth_engine::types::{Finding, Severity};
-use berth_host_core::input::Input;
+use berth_host_core::input::{Input, or_default_namespace};
 use berth_host_core::placement::subject;
 use berth_host_core::yaml;
 use berth_host_k8s::modelplane::{self, Declared};
@@ -58,7 +58,7 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<Outcome> {
     let placed = Placed::decide(input, context)?;
     context.report(placed.findings.iter().cloned());
     if modelplane::deployment_documents(input)?.is_empty() {
-        bail!("there is no ModelDeployment to place");
+        bail!("there is no ModelDeployment to place; `berth explain` takes a ResourceClaim");
     }
     match args.output {
         Format::Text => context.print(&text::render(&placed, placed.each(), false))?,
@@ -85,7 +85,15 @@ impl Placed {
         let mut declared = modelplane::read(input)?;
         let mut plan = context.decide(&declared.input)?;
         plan.outcomes.sort_by_key(|outcome| outcome.deployment);
-        let findings = declared.findings.drain(..).chain(plan.findings).collect();
+        let unused_slices =
+            input.documents.iter().any(|document| document.subject.kind == "ResourceSlice").then(|| {
+                Finding::note(
+                    "as-declared",
+                    "deployments are judged on the InferenceClasses, and not on the ResourceSlices",
+                )
+                .with_help("`berth drift` checks the classes and the deployments against the slices")
+            });
+        let findings = declared.findings.drain(..).chain(plan.findings).chain(unused_slices).collect();
         Ok(Self { declared, outcomes: plan.outcomes, findings })
     }
 
@@ -93,13 +101,11 @@ impl Placed {
         self.declared.input.deployments.iter().zip(&self.outcomes)
     }
 
-    /// The errors about each ModelDeployment, by namespace and name.
-    fn errors(&self) -> BTreeMap<(&str, &str), Vec<&Finding>> {
-        let mut errors = BTreeMap::<_, Vec<_>>::new();
-        for error in self.findings.iter().filter(|it| is_error(it) && it.subject.kind == "ModelDeployment") {
-            errors.entry((error.subject.namespace.as_str(), error.subject.name.as_str())).or_default().push(error);
-        }
-        errors
+    /// The namespaces and names of the ModelDeployments that have errors.
+    fn invalid(&self) -> BTreeSet<(&str, &str)> {
+        let subjects = self.findings.iter().filter(|it| is_error(it)).map(|it| &it.subject);
+        let deployments = subjects.filter(|subject| subject.kind == "ModelDeployment");
+        deployments.map(|subject| (or_default_namespace(&subject.namespace), subject.name.as_str())).collect()
     }
 
     /// The objects for one cluster or for all, with the templates first.
@@ -129,10 +135,10 @@ impl Placed {
 
     /// What the objects alone do not show: missing replicas with the reasons, and engines without a Deployment.
     fn omissions(&self) -> Vec<Finding> {
-        let (errors, mut findings) = (self.errors(), Vec::new());
+        let (invalid, mut findings) = (self.invalid(), Vec::new());
         for ((deployment, outcome), workload) in self.each().zip(&self.declared.workloads) {
             let name = &deployment.name;
-            if !is_complete((deployment, outcome)) && !errors.contains_key(&(&deployment.namespace, name)) {
+            if !is_complete((deployment, outcome)) && !invalid.contains(&(&deployment.namespace, name)) {
                 let reasons = berth_host_core::placement::reasons(&self.declared.input, deployment, outcome);
                 let message = format!("`{name}` has {} placed: {reasons}", text::share(deployment, outcome));
                 findings.push(Finding::warning("not-placed", message).about(subject(deployment)).at("metadata.name"));

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use anstyle::{AnsiColor, Style};
 use berth_engine::placement::{Cause, ClaimKind, Deployment, Miss, Outcome, PlacementInput, PodClaim, Role, Served};
-use berth_host_core::placement::{pool_names, reasons, replicas_by_pool, subject};
-use berth_host_core::report::{printable, subject_name};
+use berth_host_core::placement::{pool_names, reasons, replicas_by_pool, title};
+use berth_host_core::report::printable;
 
 use super::{Placed, is_complete};
 
@@ -20,10 +20,10 @@ pub(super) fn render<'a>(
     shown: impl Iterator<Item = (&'a Deployment, &'a Outcome)>,
     in_full: bool,
 ) -> String {
-    let (input, errors) = (&placed.declared.input, placed.errors());
+    let (input, invalid) = (&placed.declared.input, placed.invalid());
     let one = |(deployment, outcome): (&Deployment, &Outcome)| {
-        let title = format!("{BOLD}{}{BOLD:#}", printable(&subject_name(&subject(deployment))));
-        if errors.contains_key(&(&deployment.namespace, &deployment.name)) {
+        let title = format!("{BOLD}{}{BOLD:#}", printable(&title(deployment)));
+        if invalid.contains(&(&deployment.namespace, &deployment.name)) {
             return format!("{title}: {BAD}invalid{BAD:#}, so it is not placed\n");
         }
         let style = if is_complete((deployment, outcome)) { GOOD } else { BAD };

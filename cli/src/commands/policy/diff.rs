@@ -8,7 +8,7 @@ use berth_engine::topology::{History, LayoutInput};
 use berth_engine::types::Severity;
 use berth_engine::{Explain, Policy};
 use berth_host_core::input::Input;
-use berth_host_core::policy::{Case, Change, Failure, Impact, Source, journal};
+use berth_host_core::policy::{Case, Change, Failure, Impact, Source, ask_and_check, journal};
 use berth_host_core::report::{one_line, printable};
 use berth_host_core::topology::LedgerFile;
 use berth_host_k8s::dra::{self, Published};
@@ -45,7 +45,12 @@ pub struct Args {
 /// A decision on which the two policies disagree.
 #[derive(Serialize)]
 struct Difference {
-    decision: String,
+    /// Its kind, such as `layout`.
+    decision: &'static str,
+    /// Its place among the decisions compared, from 1.
+    number: usize,
+    /// When it was made, if it is from a journal.
+    time: Option<String>,
     changes: Vec<Change>,
     /// Why the candidate has no answer that could be applied.
     failures: Vec<String>,
@@ -59,9 +64,11 @@ struct Comparison {
 }
 
 impl Comparison {
-    fn add(&mut self, decision: String, case: &dyn Case, active: &Policy) {
+    /// `active_fails` is whether the active policy has no answer, which excuses no fault of the candidate's.
+    fn add(&mut self, case: &dyn Case, time: Option<String>, active: &Policy, active_fails: bool) {
         self.compared += 1;
-        let (changes, failures) = match case.compare(active, &self.candidate) {
+        let fault = active_fails.then(|| case.answer(&self.candidate).err()).flatten().filter(Failure::is_policy_fault);
+        let (changes, failures) = match fault.map_or_else(|| case.compare(active, &self.candidate), Err) {
             Ok(changes) if changes.is_empty() => return,
             Ok(changes) => (changes, Vec::new()),
             Err(Failure::Unsafe(dangers)) => (Vec::new(), dangers.iter().map(one_line).collect()),
@@ -70,7 +77,7 @@ impl Comparison {
                 (Vec::new(), vec![failure.to_string()])
             }
         };
-        self.differences.push(Difference { decision, changes, failures });
+        self.differences.push(Difference { decision: case.name(), number: self.compared, time, changes, failures });
     }
 }
 
@@ -79,25 +86,25 @@ pub fn run(args: &Args, context: &Context) -> anyhow::Result<Outcome> {
     let mut comparison = Comparison { candidate, compared: 0, differences: Vec::new(), has_faulted: false };
     let (journals, files): (Vec<_>, Vec<_>) = args.files.iter().cloned().partition(|path| journal::is_journal(path));
     for folder in journals {
-        let (mut policies, mut number) = (RecordedPolicies::new(context)?, 0);
+        let mut policies = RecordedPolicies::new(context)?;
         journal::read(&folder, |entry| {
-            number += 1;
-            comparison.add(title(number, &entry), &*entry.case, &policies.of(&entry)?);
+            comparison.add(&*entry.case, Some(entry.time.clone()), &policies.of(&entry)?, entry.outcome.is_err());
             Ok(())
         })?;
     }
     if !files.is_empty() {
-        let (cases, active) = (cases(args, context.read(&files)?)?, context.load(&context.policy.spec()?)?);
+        let active = context.load(&context.policy.spec()?)?;
+        let cases = cases(args, context.read(&files)?, &active)?;
         ensure!(
             !cases.is_empty(),
             "the files hold nothing to decide on; an inventory needs `--nodes-per-block`, `--ledger` or Slurm's nodes beside it"
         );
         for case in cases {
-            // Two policies that refuse the same bad input do not agree on anything.
-            case.answer(&active)
-                .map(drop)
-                .or_else(|failure| if failure.is_policy_fault() { Ok(()) } else { Err(failure) })?;
-            comparison.add(case.name().into(), &*case, &active);
+            match case.answer(&active) {
+                // Two policies that refuse the same bad input do not agree on anything.
+                Err(failure) if !failure.is_policy_fault() => return Err(failure.into()),
+                answer => comparison.add(&*case, None, &active, answer.is_err()),
+            }
         }
     }
     match args.output {
@@ -110,7 +117,7 @@ pub fn run(args: &Args, context: &Context) -> anyhow::Result<Outcome> {
 }
 
 /// Every question that the files put.
-fn cases(args: &Args, input: &Input) -> anyhow::Result<Vec<Box<dyn Case>>> {
+fn cases(args: &Args, input: &Input, active: &Policy) -> anyhow::Result<Vec<Box<dyn Case>>> {
     let mut cases = Vec::<Box<dyn Case>>::new();
     if !modelplane::deployment_documents(input)?.is_empty() {
         let declared = modelplane::read(input)?;
@@ -125,12 +132,15 @@ fn cases(args: &Args, input: &Input) -> anyhow::Result<Vec<Box<dyn Case>>> {
         let claims = claims.into_iter().map(|claim| dra::read_claim(claim, &inventory.holders));
         cases.push(Box::new(Explain { claims: claims.collect::<Result<_, _>>()?, inventory }));
     }
-    let stored = args.layout.ledger.as_deref().map(LedgerFile::read).transpose()?.flatten();
-    let features = features::read_question(input, &args.prefix.feature_prefix, stored.as_ref())?;
+    let mut ledger = args.layout.ledger.as_deref().map(LedgerFile::read).transpose()?.flatten().map(|it| it.ledger);
     if args.layout.ledger.is_some() || args.layout.shape().nodes_per_block.is_some() {
-        let history = stored.map_or(History::Fresh, |stored| History::Ledger(stored.ledger));
-        cases.push(Box::new(LayoutInput { history, ..Reading::new(input, &args.layout)?.question }));
+        let history = ledger.clone().map_or(History::Fresh, History::Ledger);
+        let layout = LayoutInput { history, ..Reading::new(input, &args.layout)?.question };
+        // Features may come from the layout, as they would in the daemon.
+        ledger = ask_and_check(active, &layout).ok().map(|layout| layout.ledger).or(ledger);
+        cases.push(Box::new(layout));
     }
+    let features = features::read_question(input, &args.prefix.feature_prefix, ledger.as_ref())?;
     if let Some(question) = features {
         cases.push(Box::new(question));
     }
@@ -141,8 +151,8 @@ fn render(comparison: &Comparison) -> String {
     let (red, yellow) = (AnsiColor::Red.on_default().bold(), AnsiColor::Yellow.on_default());
     let line = |style: Style, label: &str, text: &str| format!("  {style}{label:13}{style:#} {}\n", printable(text));
     let mut text = String::new();
-    for Difference { decision, changes, failures } in &comparison.differences {
-        text.extend([decision, "\n"]);
+    for Difference { decision, number, time, changes, failures } in &comparison.differences {
+        text.extend([time.as_ref().map_or((*decision).into(), |time| title(*number, decision, time)), "\n".into()]);
         text.extend(failures.iter().map(|failure| line(red, "fails", failure)));
         text.extend(changes.iter().map(|Change { impact, description }| match impact {
             Impact::Harmless => line(Style::new(), "changes", description),

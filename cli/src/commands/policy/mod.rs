@@ -29,7 +29,7 @@ enum Command {
     Push(publish::PushArgs),
     /// Download a policy, checking its digest and signature if asked to
     Pull(publish::PullArgs),
-    /// Show a policy's digest and the interfaces that it exports
+    /// Show a policy's digest and the interfaces that it exports, and check any settings
     Inspect(publish::InspectArgs),
     /// Show which policy a daemon runs, and what became of the one on offer
     Status(operate::StatusArgs),

@@ -44,10 +44,13 @@ impl Target {
         Ok(status)
     }
 
-    fn give(&self, orders: &Orders) -> anyhow::Result<()> {
-        match &self.state_dir {
-            Some(folder) => Store::new(folder, false).save_orders(orders),
-            None => block_on(async { Operator::connect().await?.give(orders).await }),
+    fn amend(&self, change: impl Fn(Orders) -> Orders) -> anyhow::Result<()> {
+        match self.state_dir.as_ref().map(|folder| Store::new(folder, false)) {
+            Some(store) => store.save_orders(&change(store.orders()?)),
+            None => block_on(async {
+                let operator = Operator::connect().await?;
+                operator.give(&change(operator.orders.clone())).await
+            }),
         }
     }
 }
@@ -84,14 +87,18 @@ fn offer_lines(offer: &Offer) -> Vec<String> {
 
 pub fn approve(args: ApproveArgs, context: &Context) -> anyhow::Result<()> {
     args.target.status()?;
-    args.target.give(&Orders { approved: Some(args.digest.clone()), rolled_back: None })?;
+    args.target.amend(|before| Orders {
+        approved: Some(args.digest.clone()),
+        rolled_back: before.rolled_back.filter(|revision| *revision != args.digest),
+    })?;
     Ok(context.print(&format!("approved {}; `berth policy status` shows the outcome\n", args.digest))?)
 }
 
 pub fn roll_back(target: &Target, context: &Context) -> anyhow::Result<()> {
     let record = target.status()?.record;
     let (active, previous) = record.active.zip(record.previous).context("there is no previous policy to return to")?;
-    target.give(&Orders { approved: None, rolled_back: Some(active.revision.parse().map_err(anyhow::Error::msg)?) })?;
+    let revision: Digest = active.revision.parse().map_err(anyhow::Error::msg)?;
+    target.amend(|_| Orders { approved: None, rolled_back: Some(revision.clone()) })?;
     let (from, to) = (printable(&active.revision), printable(&previous.revision));
     Ok(context.print(&format!("rolling back from {from} to {to}; `berth policy status` shows the outcome\n"))?)
 }

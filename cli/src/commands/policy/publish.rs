@@ -1,12 +1,13 @@
 //! `berth policy push`, `pull` and `inspect`.
 
+use std::fmt::Display;
 use std::path::PathBuf;
 
 use anyhow::Context as _;
 use berth_engine::Module;
 use berth_host_core::files;
-use berth_host_core::policy::Source;
 use berth_host_core::policy::registry::{self, Artifact};
+use berth_host_core::policy::{Source, Spec};
 use berth_host_core::report::printable;
 use serde_json::json;
 
@@ -63,17 +64,33 @@ pub fn inspect(args: &InspectArgs, context: &Context) -> anyhow::Result<()> {
     let source = args.module.clone().or_else(|| context.policy.source.clone()).unwrap_or_default();
     let (module, exact) = load(&source, context)?;
     let verified = source != Source::Builtin && !context.policy.trust()?.keys.is_empty();
+    // Without settings given, a policy that needs some is still worth inspecting.
+    let revision = match context.policy.policy_settings {
+        Some(_) => context.load(&Spec { source: exact.clone(), ..context.policy.spec()? })?.revision(),
+        None => module.digest().clone(),
+    };
     let (source, digest, bytes, interfaces) =
         (exact.to_string(), module.digest(), module.bytes().len(), module.interfaces());
     if let Format::Json = args.output {
-        let report =
-            json!({"source": source, "digest": digest, "bytes": bytes, "interfaces": interfaces, "verified": verified});
-        return context.print_json(&report);
+        return context.print_json(&json!({
+            "source": source,
+            "digest": digest,
+            "revision": revision,
+            "bytes": bytes,
+            "interfaces": interfaces,
+            "verified": verified,
+        }));
     }
     let signature = if verified { "verified" } else { "not checked" };
     let (source, interfaces) = (printable(&source), interfaces.join("\n            "));
-    Ok(context.print(&format!(
-        "source      {source}\ndigest      {digest}\nsize        {} KiB\nsignature   {signature}\ninterfaces  {interfaces}\n",
-        bytes.div_ceil(1024)
-    ))?)
+    let size = format!("{} KiB", bytes.div_ceil(1024));
+    let lines: [(_, &dyn Display); 6] = [
+        ("source", &source),
+        ("digest", digest),
+        ("revision", &revision),
+        ("size", &size),
+        ("signature", &signature),
+        ("interfaces", &interfaces),
+    ];
+    Ok(context.print(&lines.map(|(name, value)| format!("{name:12}{value}\n")).concat())?)
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 use anyhow::Context as _;
+use berth_engine::types::Finding;
 use berth_host_core::input::{Document, Source as Text};
 use berth_host_core::policy::Source;
 use berth_host_core::report::printable;
@@ -15,7 +16,9 @@ use serde_json::{Map, Value};
 use super::build::Crate;
 use crate::context::{Context, Outcome};
 
-const CASE_SUFFIX: &str = ".case.yaml";
+const CASE_SUFFIXES: [&str; 2] = [".case.yaml", ".case.yml"];
+/// A failed case shows this many lines of each stream.
+const LINES_SHOWN: usize = 30;
 const SAFETY_INPUTS: [(&str, &str); 4] = [
     ("fleet.yaml", include_str!("../../../scaffold/fleet.yaml")),
     ("before.csv", "node,parent,base,features\nn[1-2],p2,r1,fast\nn[3-4],p2,r2,\nn[5-6],p3,r1,a b\n"),
@@ -63,9 +66,16 @@ pub fn run(args: &Args, context: &Context) -> anyhow::Result<Outcome> {
     let scratch = tempfile::tempdir()?;
     let folder = args.source.folder.join("cases");
     let cases = read_cases(&folder)?;
+    if cases.is_empty() {
+        let message = format!("there is no case in `{}/*{}`", folder.display(), CASE_SUFFIXES[0]);
+        context.report([Finding::warning("no-cases", message)]);
+    }
     let module = scratch.path().join("policy.wasm");
     match &context.policy.source {
-        Some(source) => fs::write(&module, super::publish::load(source, context)?.0.bytes())?,
+        Some(source) => {
+            context.report([Finding::note("", format!("testing `{source}` as it is; nothing is built"))]);
+            fs::write(&module, super::publish::load(source, context)?.0.bytes())?;
+        }
         None => drop(args.source.build(&module)?),
     }
     // Settings that the cases use are settings that have to be safe.
@@ -100,7 +110,8 @@ fn settings(settings: &Map<String, Value>) -> String {
 
 fn read_cases(folder: &Path) -> anyhow::Result<Vec<Case>> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    let mut files: Vec<PathBuf> = entries.filter(|path| path.to_string_lossy().ends_with(CASE_SUFFIX)).collect();
+    let is_case = |path: &PathBuf| CASE_SUFFIXES.iter().any(|suffix| path.to_string_lossy().ends_with(suffix));
+    let mut files: Vec<_> = entries.filter(is_case).collect();
     files.sort();
     let mut cases = Vec::new();
     for file in files {
@@ -169,8 +180,9 @@ fn report(results: &[Verdict], context: &Context) -> anyhow::Result<Outcome> {
     for (name, failure) in results {
         context.print(&format!("{} {}\n", if failure.is_some() { "FAIL" } else { "ok  " }, printable(name)))?;
         if let Some((reason, output)) = failure {
-            let stderr = String::from_utf8_lossy(&output.stderr);
-            for line in [reason.as_str()].into_iter().chain(stderr.lines()) {
+            let streams = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+            let lines = streams.iter().flat_map(|text| text.lines().take(LINES_SHOWN));
+            for line in [reason.as_str()].into_iter().chain(lines) {
                 context.print(&format!("     {}\n", printable(line)))?;
             }
         }

@@ -85,6 +85,7 @@ fn deployment(name: &str, replicas: u32, requests: &[Request]) -> Deployment {
     Deployment {
         namespace: "team".into(),
         name: name.into(),
+        labels: Vec::new(),
         replicas,
         cluster_selector: Vec::new(),
         tolerations: Vec::new(),

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, DirBuilder, File};
-use std::io::{self, Write};
+use std::io::{self, BufRead, BufReader, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 use berth_engine::{Digest, Policy};
 use serde_json::value::{RawValue, to_raw_value};
 
@@ -39,7 +39,9 @@ impl Journal {
             DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
             let lock = File::open(folder)?;
             lock.try_lock().context("another process is writing it")?;
-            let segment = segments(folder)?.pop().and_then(|(_, newest)| Segment::resume(newest));
+            let mut segments = segments(folder)?;
+            segments.iter().try_for_each(|(_, segment)| check_format(segment))?;
+            let segment = segments.pop().and_then(|(_, newest)| Segment::resume(newest));
             anyhow::Ok(Self { folder: folder.into(), size_limit, segment, last: BTreeMap::new(), _lock: lock })
         };
         open().with_context(|| format!("cannot open the journal `{}`", folder.display()))
@@ -110,20 +112,19 @@ impl Segment {
     fn create(journal: &Path) -> io::Result<Self> {
         let number = segments(journal)?.last().map_or(1, |(newest, _)| newest.saturating_add(1));
         let segment = Self { folder: journal.join(format!("{number:06}")), parts: HashSet::new() };
-        fs::create_dir_all(&segment.folder)?;
+        // The journal's own folder may be a volume that others can read.
+        DirBuilder::new().recursive(true).mode(0o700).create(&segment.folder)?;
         segment.write(&[Line::Format(FORMAT)])?;
         Ok(segment)
     }
 
-    /// Goes on with a segment only if it is whole and in this release's format.
+    /// Goes on with a segment only if it is whole.
     fn resume(folder: PathBuf) -> Option<Self> {
         let text = fs::read(folder.join(LINES)).ok().filter(|text| text.ends_with(b"\n"))?;
         let mut parts = HashSet::new();
         for (_, line) in lines(&text) {
-            match line.ok()? {
-                Line::Format(format) if format != FORMAT => return None,
-                Line::Part { digest, .. } => drop(parts.insert(digest)),
-                _ => {}
+            if let Line::Part { digest, .. } = line.ok()? {
+                parts.insert(digest);
             }
         }
         Some(Self { folder, parts })
@@ -147,6 +148,18 @@ impl Segment {
             text.push(b'\n');
         }
         File::options().create(true).append(true).open(self.folder.join(LINES))?.write_all(&text)
+    }
+}
+
+/// A later release's segment is not ours to extend or to drop.
+fn check_format(segment: &Path) -> anyhow::Result<()> {
+    let mut first = Vec::new();
+    BufReader::new(File::open(segment.join(LINES))?).read_until(b'\n', &mut first)?;
+    match serde_json::from_slice(&first) {
+        Ok(Line::Format(format)) if format != FORMAT => {
+            bail!("it has format {format}, and this release writes {FORMAT}")
+        }
+        _ => Ok(()),
     }
 }
 

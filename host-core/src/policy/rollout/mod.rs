@@ -87,7 +87,7 @@ impl Rollout {
             }
             Err(error) => error,
         };
-        let approved = self.orders(wishes).approved;
+        let approved = self.orders(wishes).unwrap_or_default().approved;
         match wanted(&self.loader) {
             Ok(wanted) if approved == Some(wanted.policy.revision()) => self.activate(&wanted),
             Ok(wanted) => Err(lost.context(format!(
@@ -102,11 +102,13 @@ impl Rollout {
     /// Does whatever is due. A candidate is tried only once `inputs_known`, since on no input anything passes.
     pub fn step(&mut self, wishes: &Wishes, inputs_known: bool) -> Status {
         let orders = self.orders(wishes);
-        let problem = self.roll_back_if_due(&orders).err();
-        let candidate = match problem {
-            Some(error) => Some(Offer::new(State::Refused, format!("cannot roll back: {error:#}"))),
-            None if wishes.hold => None,
-            None => wishes.enforced.as_ref().map(|spec| self.consider(spec, &orders, inputs_known)),
+        let problem = self.roll_back_if_due(orders.as_ref().unwrap_or(&Orders::default())).err();
+        let candidate = match (problem, orders) {
+            (Some(error), _) => Some(Offer::new(State::Refused, format!("cannot roll back: {error:#}"))),
+            _ if wishes.hold => None,
+            // They may hold a rollback of this very candidate.
+            (_, Err(error)) => Some(Offer::new(State::Pending, format!("{error:#}"))),
+            (_, Ok(orders)) => wishes.enforced.as_ref().map(|spec| self.consider(spec, &orders, inputs_known)),
         };
         let mut shadow = self.shadowing.step(wishes.shadow.as_ref(), &self.loader, &self.decider);
         if let Some(shadow) = shadow.as_mut().filter(|shadow| !inputs_known && shadow.offer.state == State::Shadowing) {
@@ -119,8 +121,11 @@ impl Rollout {
         status
     }
 
-    fn orders(&self, wishes: &Wishes) -> Orders {
-        wishes.orders.clone().or_else(|| self.store.as_ref()?.orders().ok()).unwrap_or_default()
+    fn orders(&self, wishes: &Wishes) -> anyhow::Result<Orders> {
+        match (&wishes.orders, &self.store) {
+            (None, Some(store)) => store.orders(),
+            (given, _) => Ok(given.clone().unwrap_or_default()),
+        }
     }
 
     fn consider(&mut self, spec: &Spec, orders: &Orders, inputs_known: bool) -> Offer {

@@ -127,6 +127,7 @@ pub struct Operator {
     api: Api<PolicyModule>,
     name: String,
     pub status: Status,
+    pub orders: Orders,
 }
 
 impl Operator {
@@ -138,7 +139,7 @@ impl Operator {
         let leading = oldest(&modules, Mode::Enforce).or(shadow).context("the cluster has no PolicyModule")?;
         let status_of = |module: &PolicyModule| module.status.clone().unwrap_or_default().rollout;
         let status = Status { shadow: shadow.and_then(|module| status_of(module).shadow), ..status_of(leading) };
-        Ok(Self { api, name: leading.name_any(), status })
+        Ok(Self { api, name: leading.name_any(), status, orders: leading.spec.orders() })
     }
 
     pub async fn give(&self, orders: &Orders) -> anyhow::Result<()> {
