@@ -1,5 +1,6 @@
 //! One claim on every node: the verdict, where it fits, and why it misses elsewhere.
 
+mod advice;
 mod cautions;
 mod errors;
 mod reasons;
@@ -8,7 +9,7 @@ mod trial;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use self::reasons::Draft;
+use self::reasons::{Draft, Drafts};
 use self::trial::{Site, Trial};
 use super::claim::Admitted;
 use super::fleet::Holder;
@@ -55,13 +56,19 @@ impl Fleet {
         };
         let mut tally = Tally::default();
         let mut budget = Budget::CLAIM;
+        let mut samples = Vec::new();
         for site in trial.sites() {
             budget = budget.plus(STEPS_PER_SITE);
-            tally.add(&trial, &site, &mut budget);
+            samples.push(site.nodes[0]);
+            tally.add(&trial, site, &mut budget);
         }
+        tally.settle_blame(&trial, budget);
         let mut explanation = tally.finish(self);
         let cautions = trial.cautions(&explanation);
         explanation.findings.extend(cautions);
+        if explanation.verdict == Verdict::Unallocatable {
+            explanation.findings.extend(trial.larger_than_any_node(&samples));
+        }
         explanation
     }
 
@@ -108,6 +115,8 @@ fn without_nodes(verdict: Verdict, findings: Vec<Finding>) -> Explanation {
 struct Tally {
     fits: Vec<Fit>,
     misses: BTreeMap<Vec<Draft>, Missed>,
+    /// Kinds of node whose reasons blame other claims. They join `misses` once it is known whether anything fits.
+    blaming: Vec<(Vec<u32>, Drafts)>,
     /// The first error at each field.
     errors: BTreeMap<String, Finding>,
     /// Whether some search was cut short.
@@ -124,13 +133,11 @@ struct Missed {
 }
 
 impl Tally {
-    fn add(&mut self, trial: &Trial, site: &Site, budget: &mut Budget) {
+    fn add(&mut self, trial: &Trial, site: Site, budget: &mut Budget) {
         let outcome = site.problem.solve(budget);
-        let (drafts, is_error) = match (&outcome, trial.error(site, &outcome)) {
-            (Outcome::Allocated(grants), _) => return self.add_fit(trial.claim, site, grants),
-            (Outcome::Unallocatable(shortfalls), _) => {
-                (shortfalls.iter().flat_map(|shortfall| trial.reasons(site, shortfall)).collect(), false)
-            }
+        let (drafts, is_error) = match (&outcome, trial.error(&site, &outcome)) {
+            (Outcome::Allocated(grants), _) => return self.add_fit(trial.claim, &site, grants),
+            (Outcome::Unallocatable(shortfalls), _) => (trial.reasons(&site, shortfalls), false),
             (_, Some((draft, error))) => {
                 self.errors.entry(error.path.clone()).or_insert(error);
                 (vec![(draft, Vec::new())], true)
@@ -141,12 +148,34 @@ impl Tally {
                 (vec![(Draft::new("the search ran out of steps before it had an answer".into()), Vec::new())], false)
             }
         };
+        if drafts.iter().any(|(_, held)| !held.is_empty()) {
+            self.blaming.push((site.nodes, drafts));
+        } else {
+            self.add_miss(trial, &site.nodes, drafts, is_error);
+        }
+    }
+
+    /// Where a stuck claim would not fit even with every device free, gives that cause in place of the holders.
+    fn settle_blame(&mut self, trial: &Trial, mut budget: Budget) {
+        for (nodes, mut drafts) in std::mem::take(&mut self.blaming) {
+            if self.fits.is_empty() {
+                let site = trial.site(nodes.clone(), true);
+                budget = budget.plus(STEPS_PER_SITE);
+                if let Outcome::Unallocatable(shortfalls) = site.problem.solve(&mut budget) {
+                    drafts = trial.reasons(&site, &shortfalls);
+                }
+            }
+            self.add_miss(trial, &nodes, drafts, false);
+        }
+    }
+
+    fn add_miss(&mut self, trial: &Trial, nodes: &[u32], drafts: Drafts, is_error: bool) {
         let (drafts, held): (Vec<_>, Vec<Vec<usize>>) = drafts.into_iter().unzip();
         let holders = vec![BTreeSet::new(); drafts.len()];
         let missed = self.misses.entry(drafts).or_insert(Missed { nodes: Vec::new(), is_error, holders });
-        missed.nodes.extend(&site.nodes);
+        missed.nodes.extend(nodes);
         for (holders, positions) in missed.holders.iter_mut().zip(held).filter(|(_, held)| !held.is_empty()) {
-            holders.extend(trial.holders(site, &positions));
+            holders.extend(trial.holders(nodes, &positions));
         }
     }
 
@@ -177,7 +206,8 @@ impl Tally {
         let mut misses: Vec<_> = self.misses.into_iter().collect();
         misses.sort_by_key(|(drafts, missed)| {
             let nearness = drafts.iter().map(|draft| draft.nearness).min();
-            Reverse((missed.is_error, nearness, missed.nodes.len()))
+            let can_be_freed = missed.holders.iter().any(|holders| !holders.is_empty());
+            Reverse((missed.is_error, can_be_freed, nearness, missed.nodes.len()))
         });
         let miss = |(drafts, Missed { mut nodes, holders, .. }): (Vec<Draft>, Missed)| {
             nodes.sort();

@@ -14,6 +14,9 @@ const MOST_SHOWN: usize = 4;
 /// How far a device came: the selectors that it passed, and how near it came to passing the next.
 type Passed = (usize, (usize, u32));
 
+/// Reasons, each with the positions of the held devices that it blames.
+pub(super) type Drafts = Vec<(Draft, Vec<usize>)>;
+
 /// A reason without the names of the claims in the way, so that nodes which differ only in those have equal ones.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Draft {
@@ -52,27 +55,30 @@ impl From<String> for Line {
 }
 
 impl<'a> Trial<'a> {
-    /// The reasons for a shortfall, each with the positions of the site's devices that other claims keep from it.
-    pub fn reasons(&self, site: &Site, shortfall: &Shortfall) -> Vec<(Draft, Vec<usize>)> {
-        match shortfall.requests[..] {
+    /// The reasons for shortfalls, each with the positions of the site's devices that other claims keep from it.
+    pub fn reasons(&self, site: &Site, shortfalls: &[Shortfall]) -> Drafts {
+        let reasons = |shortfall: &Shortfall| match shortfall.requests[..] {
             [request] if shortfall.constraints.is_empty() => {
                 self.options_of(request).iter().map(|option| self.alone(site, option)).collect()
             }
             _ => vec![self.together(site, shortfall)],
-        }
+        };
+        shortfalls.iter().flat_map(reasons).collect()
     }
 
     fn alone(&self, site: &Site, option: &Candidate<'a>) -> (Draft, Vec<usize>) {
         let positions = |test: fn(&Standing) -> bool| self.positions(site, &[option], test);
         let free = positions(|standing| matches!(standing, Standing::Free(_))).len();
         let tainted = positions(|standing| matches!(standing, Standing::Tainted(_))).len();
-        let held = positions(|standing| matches!(standing, Standing::Held));
+        let mut held = positions(|standing| matches!(standing, Standing::Held(_)));
         let matching = free + tainted + held.len();
         let (name, class) = (option.alternative.name(), &option.alternative.device_class);
         let need = match option.alternative.count {
             Count::Exactly(count) => count.to_string(),
             Count::All => format!("all {matching} matching devices"),
         };
+        let is_hopeless =
+            matches!(option.alternative.count, Count::Exactly(count) if outnumbers(count, matching, site));
         let (mut lines, passed) = self.obstacles(site, option);
         let summary = if matching == 0 && lines.is_empty() {
             format!("no device of the class `{class}` for request `{name}`")
@@ -81,11 +87,17 @@ impl<'a> Trial<'a> {
         } else if matching == free {
             lines.extend(self.shares(site, option));
             format!("too few devices for request `{name}`: need {need}, have {}", self.room(site, option))
+        } else if is_hopeless {
+            held.clear();
+            format!("too few devices for request `{name}`: need {need}, have {matching}")
         } else {
             let counts = [(tainted, "tainted"), (held.len(), "held")].into_iter().filter(|(count, _)| *count > 0);
             let counts: String = counts.map(|(count, what)| format!(", {count} {what}")).collect();
-            format!("request `{name}` needs {need}, {free} free{counts}")
+            let state = if site.is_vacated { "free or held" } else { "free" };
+            format!("request `{name}` needs {need}, {free} {state}{counts}")
         };
+        // Nodes that are too small anyway are listed together, however much of them is in use.
+        let free = if is_hopeless { matching } else { free };
         (Draft { nearness: (matching, free, passed), summary, lines }, held)
     }
 
@@ -94,6 +106,11 @@ impl<'a> Trial<'a> {
         let options: Vec<_> = requests.iter().flat_map(|&request| self.options_of(request)).collect();
         let who = names(requests.iter().map(|&request| &self.claim.requests[request][0].request), MOST_SHOWN);
         let who = format!("request{} {who}", if requests.len() == 1 { "" } else { "s" });
+        let mut held = self.positions(site, &options, |standing| matches!(standing, Standing::Held(_)));
+        let mut have = *have;
+        if outnumbers(*need, have as usize + held.len(), site) {
+            have += std::mem::take(&mut held).len() as u64;
+        }
         let mut lines: Vec<_> = options.iter().filter_map(|option| self.shares(site, option)).collect();
         let mut summary = if !constraints.is_empty() {
             lines = constraints.iter().flat_map(|&constraint| self.values(site, &options, constraint)).collect();
@@ -106,7 +123,7 @@ impl<'a> Trial<'a> {
             format!("too few devices with {} for {who}", listed(rules, MOST_SHOWN))
         } else if !lines.is_empty() {
             format!("too little capacity for {who} together")
-        } else if need > have {
+        } else if *need > have {
             format!("too few devices for {who} together: need {need}, have {have}")
         } else {
             format!("no choice of subrequests fits {who} together, on these devices and within {MAX_DEVICES} a claim")
@@ -115,23 +132,22 @@ impl<'a> Trial<'a> {
             let rest = lines.split_off(MOST_SHOWN - 1).len();
             lines.push(format!("and {rest} more like these").into());
         }
-        let held = self.positions(site, &options, |standing| matches!(standing, Standing::Held));
         if !held.is_empty() {
             summary += &format!(", with {} more held", held.len());
         }
-        let nearness = (*have as usize + held.len(), *have as usize, Passed::default());
+        let nearness = (have as usize + held.len(), have as usize, Passed::default());
         (Draft { nearness, summary, lines }, held)
     }
 
     /// The positions of the site's devices whose standing with one of `options` passes `test`.
     fn positions(&self, site: &Site, options: &[&Candidate<'a>], test: fn(&Standing) -> bool) -> Vec<usize> {
-        let passes = |&at: &usize| options.iter().any(|option| test(self.standing(option, site.devices[at])));
+        let passes = |&at: &usize| options.iter().any(|option| test(self.standing_on(site, option, site.devices[at])));
         (0..site.devices.len()).filter(passes).collect()
     }
 
     /// How many times the site's free devices could serve an alternative.
     fn room(&self, site: &Site, option: &Candidate<'a>) -> i128 {
-        let room = |(&device, kind): (&usize, &Kind)| match self.standing(option, device) {
+        let room = |(&device, kind): (&usize, &Kind)| match self.standing_on(site, option, device) {
             Standing::Free(amounts) => {
                 let shares = kind.shared.iter().flatten().zip(amounts);
                 shares.filter_map(|(left, amount)| left.checked_div(*amount)).min().unwrap_or(1)
@@ -146,7 +162,7 @@ impl<'a> Trial<'a> {
         let all = (option.selectors.len(), (0, 0));
         let mut found: BTreeMap<_, BTreeMap<Line, (u64, bool)>> = BTreeMap::new();
         for &device in &site.devices {
-            let (passed, line, is_example) = match self.standing(option, device) {
+            let (passed, line, is_example) = match self.standing_on(site, option, device) {
                 Standing::Tainted(taint) => {
                     (all, format!("the taint `{}` is not tolerated", words::taint(taint)).into(), false)
                 }
@@ -172,7 +188,7 @@ impl<'a> Trial<'a> {
     /// What an alternative would take of the first shared device that suits it.
     fn shares(&self, site: &Site, option: &Candidate<'a>) -> Option<Line> {
         site.devices.iter().find_map(|&device| {
-            let Standing::Free(amounts) = self.standing(option, device) else { return None };
+            let Standing::Free(amounts) = self.standing_on(site, option, device) else { return None };
             let device = Some(&self.fleet.devices[device]).filter(|_| !amounts.is_empty())?;
             let capacities = self.fleet.capacities(device).into_iter().zip(amounts);
             let shares = capacities.map(|((capacity, left), &amount)| {
@@ -207,6 +223,11 @@ impl<'a> Trial<'a> {
         };
         options.iter().filter(|option| option.alternative.constraints.contains(&constraint)).map(line).collect()
     }
+}
+
+/// Whether `need` is more than so many devices of the site could ever serve.
+fn outnumbers(need: u64, devices: usize, site: &Site) -> bool {
+    need > devices as u64 && site.problem.kinds.iter().all(|kind| kind.shared.is_none())
 }
 
 /// Says how many devices each line of one clause is about. Many different values make one line.

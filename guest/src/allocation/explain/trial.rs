@@ -33,7 +33,8 @@ pub(super) struct Candidate<'a> {
 pub(super) enum Standing<'a> {
     /// What it would take of a shared device.
     Free(Vec<Amount>),
-    Held,
+    /// Where it would stand if its claim let go of it.
+    Held(Box<Self>),
     Tainted(&'a Taint),
     /// Why it lacks the capacity.
     TooSmall(String),
@@ -44,12 +45,28 @@ pub(super) enum Standing<'a> {
     Flawed(&'a Flaw),
 }
 
+impl Standing<'_> {
+    /// Whether the device is what the alternative asks for, even if it cannot be had now.
+    pub fn matches(&self) -> bool {
+        matches!(self, Self::Free(_) | Self::Held(_) | Self::Tainted(_))
+    }
+
+    fn seen(&self, is_vacated: bool) -> &Self {
+        match self {
+            Self::Held(unheld) if is_vacated => unheld,
+            _ => self,
+        }
+    }
+}
+
 /// Nodes that the claim cannot tell apart.
 pub(super) struct Site {
     pub nodes: Vec<u32>,
     /// The devices of the first node, one for each of the problem's kinds.
     pub devices: Vec<usize>,
     pub problem: Problem,
+    /// Whether held devices count as free.
+    pub is_vacated: bool,
 }
 
 impl<'a> Trial<'a> {
@@ -79,6 +96,11 @@ impl<'a> Trial<'a> {
 
     pub fn standing<'b>(&self, option: &'b Candidate<'a>, device: usize) -> &'b Standing<'a> {
         &option.standings[self.profiles.of_device[device] as usize]
+    }
+
+    /// Where a device stands as `site` sees it.
+    pub fn standing_on<'b>(&self, site: &Site, option: &'b Candidate<'a>, device: usize) -> &'b Standing<'a> {
+        self.standing(option, device).seen(site.is_vacated)
     }
 
     /// A device's value for a constraint.
@@ -112,13 +134,16 @@ impl<'a> Trial<'a> {
                 }
             }
         }
-        groups.into_iter().map(|nodes| {
-            let devices: Vec<_> = self.fleet.nodes[nodes[0] as usize].devices().collect();
-            Site { nodes, problem: self.problem(&devices), devices }
-        })
+        groups.into_iter().map(|nodes| self.site(nodes, false))
     }
 
-    fn problem(&self, devices: &[usize]) -> Problem {
+    /// The site of `nodes`, which are all of one kind.
+    pub fn site(&self, nodes: Vec<u32>, is_vacated: bool) -> Site {
+        let devices: Vec<_> = self.fleet.nodes[nodes[0] as usize].devices().collect();
+        Site { nodes, problem: self.problem(&devices, is_vacated), devices, is_vacated }
+    }
+
+    fn problem(&self, devices: &[usize], is_vacated: bool) -> Problem {
         let kind = |&device: &usize| {
             let device = &self.fleet.devices[device];
             let left = || self.fleet.capacities(device).into_iter().map(|(_, left)| left).collect();
@@ -126,7 +151,7 @@ impl<'a> Trial<'a> {
         };
         let ask = |option: &Candidate<'a>| Ask {
             count: option.alternative.count,
-            fits: devices.iter().map(|&device| self.fit(option, device)).collect(),
+            fits: devices.iter().map(|&device| self.fit(option, device, is_vacated)).collect(),
             constraints: option.alternative.constraints.clone(),
             limited: true,
         };
@@ -142,22 +167,22 @@ impl<'a> Trial<'a> {
         }
     }
 
-    fn fit(&self, option: &Candidate<'a>, device: usize) -> Fit {
+    fn fit(&self, option: &Candidate<'a>, device: usize, is_vacated: bool) -> Fit {
         let wants_all = option.alternative.count == Count::All;
         // Only a request for all devices runs its selectors on those that are in use.
         let seen = wants_all || option.alternative.admin_access || self.fleet.devices[device].holder.is_none();
-        match self.standing(option, device) {
+        match self.standing(option, device).seen(is_vacated) {
             Standing::Free(amounts) => Fit::Yes(amounts.clone()),
-            Standing::Held | Standing::Tainted(_) if wants_all => Fit::Barred,
+            Standing::Held(_) | Standing::Tainted(_) if wants_all => Fit::Barred,
             Standing::Error(_) if seen => Fit::Error,
             Standing::Flawed(flaw) if wants_all || matches!(flaw, Flaw::RepeatedName(_)) => Fit::Error,
             _ => Fit::No,
         }
     }
 
-    /// The claims that hold the devices at these positions of any of a site's nodes.
-    pub fn holders(&self, site: &Site, positions: &[usize]) -> impl Iterator<Item = usize> {
-        let devices = site.nodes.iter().flat_map(|&node| self.fleet.nodes[node as usize].devices().enumerate());
+    /// The claims that hold the devices at these positions of any of `nodes`.
+    pub fn holders(&self, nodes: &[u32], positions: &[usize]) -> impl Iterator<Item = usize> {
+        let devices = nodes.iter().flat_map(|&node| self.fleet.nodes[node as usize].devices().enumerate());
         let wanted = devices.filter(|(position, _)| positions.contains(position));
         wanted.filter_map(|(_, device)| self.fleet.devices[device].holder)
     }
@@ -182,10 +207,10 @@ fn standing<'a>(
         true => wanted.draw(&fleet.capacities(device)),
         false => Ok(Vec::new()),
     };
-    match (drawn, device.taints.iter().find(|taint| !tolerates(&wanted.tolerations, taint))) {
-        (Err(reason), _) => Standing::TooSmall(reason),
-        _ if device.holder.is_some() && !wanted.admin_access => Standing::Held,
+    let unheld = match (drawn, device.taints.iter().find(|taint| !tolerates(&wanted.tolerations, taint))) {
+        (Err(reason), _) => return Standing::TooSmall(reason),
         (_, Some(taint)) => Standing::Tainted(taint),
         (Ok(amounts), None) => Standing::Free(if device.shared { amounts } else { Vec::new() }),
-    }
+    };
+    if device.holder.is_some() && !wanted.admin_access { Standing::Held(Box::new(unheld)) } else { unheld }
 }

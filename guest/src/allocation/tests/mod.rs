@@ -1,5 +1,6 @@
 //! Claims on fleets whose devices look alike and are not.
 
+mod advice;
 mod alone;
 
 use super::*;

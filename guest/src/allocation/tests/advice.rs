@@ -1,0 +1,91 @@
+//! What a claim that does not fit is told.
+
+use super::*;
+use crate::dra::Constraint;
+
+/// Nodes of four 81559Mi devices, two on each `bus/root`. The claim `old` holds the first few that `held` gives.
+fn cluster(held: &[usize]) -> Inventory {
+    let mut inventory = inventory(&vec!["81559Mi".into(); held.len()]);
+    let property = |name: &str, value| Property { name: name.into(), value };
+    inventory.properties.truncate(1);
+    inventory.properties.extend([0, 1].map(|root| property("bus/root", PropertyValue::Int(root))));
+    inventory.properties.push(property("productName", PropertyValue::String("NVIDIA H100".into())));
+    inventory.properties.push(property("compute", PropertyValue::Version("9.0.0".into())));
+    let mut devices = Vec::new();
+    for (slice, &held) in inventory.slices.iter_mut().zip(held) {
+        let model = slice.devices.remove(0);
+        let gpu =
+            |at: u32| Device { name: format!("gpu-{at}"), properties: vec![0, 1 + at / 2, 3, 4], ..model.clone() };
+        slice.devices = (0..4).map(gpu).collect();
+        devices.extend(slice.devices[..held].iter().map(|device| HeldDevice {
+            request: "gpu".into(),
+            driver: DRIVER.into(),
+            pool: slice.pool.clone(),
+            device: device.name.clone(),
+            admin_access: false,
+            share: None,
+        }));
+    }
+    Inventory { holders: vec![Holder { subject: Subject::new("ResourceClaim", "old"), devices }], ..inventory }
+}
+
+/// Explains a claim with a request for each of `counts`, whose devices must agree on the attribute `same`.
+fn counting(inventory: Inventory, counts: &[i64], same: Option<&str>) -> Explanation {
+    let request = |(at, &count): (usize, &i64)| Request {
+        name: format!("r{at}"),
+        exactly: Some(Demand { count, ..any_device() }),
+        first_available: Vec::new(),
+    };
+    let constraint =
+        |name: &str| Constraint { requests: Vec::new(), match_attribute: Some(name.into()), distinct_attribute: None };
+    let devices = DeviceClaim {
+        requests: counts.iter().enumerate().map(request).collect(),
+        constraints: same.into_iter().map(constraint).collect(),
+        config: Vec::new(),
+    };
+    let subject = Subject::new("ResourceClaim", "new");
+    Fleet::load(inventory).unwrap().explain(&Claim { subject, path: "spec.devices".into(), devices, holder: None })
+}
+
+fn summaries(explanation: &Explanation) -> Vec<&str> {
+    explanation.misses.iter().flat_map(|miss| &miss.reasons).map(|reason| reason.summary.as_str()).collect()
+}
+
+fn messages(explanation: &Explanation) -> Vec<&str> {
+    explanation.findings.iter().map(|finding| finding.message.as_str()).collect()
+}
+
+#[test]
+fn a_claim_larger_than_any_node_blames_no_holder() {
+    let one = counting(cluster(&[1, 3]), &[8], None);
+    assert_eq!(summaries(&one), ["too few devices for request `r0`: need 8, have 4"]);
+    assert_eq!(messages(&one), ["request `r0` needs 8 devices, and no node has more than 4 that match"]);
+    let two = counting(cluster(&[1, 3]), &[3, 3], None);
+    assert_eq!(summaries(&two), ["too few devices for requests `r0` and `r1` together: need 6, have 4"]);
+    assert_eq!(messages(&two), ["the claim needs 6 devices, and no node has more than 4 that match"]);
+}
+
+#[test]
+fn a_small_node_blames_no_holder_when_another_fits() {
+    let mut inventory = cluster(&[1, 0]);
+    inventory.slices[0].devices.truncate(2);
+    assert_eq!(summaries(&counting(inventory, &[4], None)), ["too few devices for request `r0`: need 4, have 2"]);
+}
+
+#[test]
+fn a_constraint_that_free_devices_would_break_blames_no_holder() {
+    let explanation = counting(cluster(&[1, 3]), &[3], Some("bus/root"));
+    assert_eq!(summaries(&explanation), ["too few devices with the same `bus/root` for request `r0`"]);
+    assert_eq!(
+        explanation.misses[0].reasons[0].details[0].message,
+        "`r0` needs 3 and has 2 with root 0 and 2 with root 1"
+    );
+    assert!(explanation.findings.is_empty());
+}
+
+#[test]
+fn holders_are_named_where_freeing_would_help() {
+    let explanation = counting(cluster(&[3]), &[2], Some("bus/root"));
+    assert_eq!(summaries(&explanation), ["request `r0` needs 2, 1 free, 3 held by claim `old`"]);
+    assert!(explanation.findings.is_empty());
+}
