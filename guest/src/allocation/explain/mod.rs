@@ -2,6 +2,7 @@
 
 mod advice;
 mod cautions;
+mod classes;
 mod errors;
 mod reasons;
 mod trial;
@@ -68,6 +69,9 @@ impl Fleet {
         explanation.findings.extend(cautions);
         if explanation.verdict == Verdict::Unallocatable {
             explanation.findings.extend(trial.larger_than_any_node(&samples));
+        }
+        if explanation.fits.is_empty() {
+            explanation.findings.extend(trial.other_classes());
         }
         explanation
     }

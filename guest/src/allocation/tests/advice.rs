@@ -89,3 +89,26 @@ fn holders_are_named_where_freeing_would_help() {
     assert_eq!(summaries(&explanation), ["request `r0` needs 2, 1 free, 3 held by claim `old`"]);
     assert!(explanation.findings.is_empty());
 }
+
+/// `$A` stands for the driver's attributes.
+fn selectors(text: &str) -> Vec<Selector> {
+    vec![Selector { cel: Some(text.replace("$A", &format!(r#"device.attributes["{DRIVER}"]"#))) }]
+}
+
+fn selecting(inventory: Inventory, text: &str) -> Explanation {
+    explain(inventory, Demand { selectors: selectors(text), ..any_device() })
+}
+
+#[test]
+fn a_selector_that_matches_under_another_class_names_it() {
+    let mut inventory = cluster(&[0, 0]);
+    inventory.properties.push(Property { name: "profile".into(), value: PropertyValue::String("1g".into()) });
+    inventory.slices[1].devices.iter_mut().for_each(|device| device.properties.push(5));
+    inventory.classes[0].selectors = selectors("!has($A.profile)");
+    inventory.classes.push(DeviceClass { name: "mig".into(), selectors: selectors("has($A.profile)") });
+    let note =
+        "request `gpu` matches no device of the class `gpu.example.com`, but 4 devices match under the class `mig`";
+    assert_eq!(messages(&selecting(inventory.clone(), "$A.profile == '1g'"))[1..], [note]);
+    assert_eq!(messages(&selecting(inventory.clone(), "has($A.profile) && $A.profile == '1g'")), [note]);
+    assert!(selecting(inventory, "has($A.profile) && $A.profile == '2g'").findings.is_empty());
+}
