@@ -4,6 +4,7 @@ use cel::common::ast::{CallExpr, IdedExpr, operators};
 
 use super::names::dotted_name;
 use super::{Checked, Checker, macros, shown};
+use crate::Version;
 use crate::diagnostic::{Diagnostic, did_you_mean, excerpt, listed};
 use crate::library::{self, Overload};
 use crate::syntax::{quote, string_literal};
@@ -136,6 +137,11 @@ impl<'s> Checker<'s> {
         }
         let kind = [left_type, right_type].into_iter().find(|ty| ["quantity", "semver"].contains(&ty.as_str()))?;
         let converted = |text: String, ty: &str| match ty {
+            "string" | "int" | "double" if kind == "semver" => match Version::lenient(text.trim_matches(['"', '\''])) {
+                Some(version) => format!("semver(\"{version}\")"),
+                None if ty == "string" => format!("semver({text})"),
+                None => format!("semver(string({text}), true)"),
+            },
             "string" => format!("{kind}({text})"),
             "int" | "double" => format!("{kind}(\"{text}\")"),
             _ => text,

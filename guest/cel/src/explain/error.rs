@@ -9,7 +9,7 @@ use crate::eval::Fault;
 use crate::library::symbol;
 use crate::meter::{COST_LIMIT, Cause};
 use crate::syntax::{is_field_name, quote};
-use crate::tree::Op;
+use crate::tree::{Node, Op};
 use crate::value::{Origin, Value};
 use crate::{Device, Key, Quantity, Version};
 
@@ -47,7 +47,8 @@ pub(crate) fn describe(fault: &Fault, source: &str, device: Option<&Device>) -> 
         (_, op, values, _) => {
             let operation = if matches!(op, Op::Call(_)) { symbol(fault.node.function()) } else { "[]" };
             let message = format!("`{operation}` does not apply to {}", joined(values.iter().map(typed)));
-            Diagnostic::new("wrong-type", message).help(type_advice(values))
+            let rewritten = version_comparison(source, operation, &fault.node.args.iter().collect::<Vec<_>>(), values);
+            Diagnostic::new("wrong-type", message).help(rewritten.or_else(|| type_advice(values)))
         }
     };
     diagnostic.at(&fault.node.span)
@@ -69,15 +70,33 @@ pub(super) fn typed(value: &Value) -> String {
     }
 }
 
+/// A comparison of a version with a number, a string or a version, in the form that works.
+pub(super) fn version_comparison(source: &str, operator: &str, nodes: &[&Node], values: &[Value]) -> Option<String> {
+    let ([left, right], [left_value, right_value]) = (nodes, values) else { return None };
+    let has_version = values.iter().any(|value| matches!(value, Value::Semver(_)));
+    if !has_version || !["==", "!=", "<", "<=", ">", ">="].contains(&operator) {
+        return None;
+    }
+    let side = |node: &Node, value: &Value| {
+        let written = quote(source, &node.span);
+        let version = match value {
+            Value::Semver(_) => return Some(written),
+            _ if node.value().is_none() => None,
+            Value::Str(text) => Version::lenient(text),
+            // As written, since 8.10 and 8.1 are one number and two versions.
+            _ => Version::lenient(&written),
+        };
+        Some(format!("semver(\"{}\")", excerpt(&version?.to_string())))
+    };
+    Some(format!("write `{}.compareTo({}) {operator} 0`", side(left, left_value)?, side(right, right_value)?))
+}
+
 pub(super) fn type_advice(values: &[Value]) -> Option<String> {
     let advice = match values {
-        [Value::Semver(_), Value::Str(text)] | [Value::Str(text), Value::Semver(_)]
-            if Version::strict(text).is_some() =>
-        {
-            return Some(format!("a version compares only with a version: write `semver(\"{}\")`", excerpt(text)));
+        [Value::Str(_), Value::Semver(_)] | [Value::Semver(_), Value::Str(_)] => {
+            "parse a string with `semver(text, true)` to compare it with a version"
         }
-        [Value::Str(_), Value::Semver(_)] => "parse a string with `semver(text, true)` to compare it with a version",
-        [Value::Semver(_), _] => "compare a version with `.compareTo(semver(\"9.0.0\"))`, or read its `.major()`",
+        [Value::Semver(_), _] => "a version compares only with a version; to get a number, read its `.major()`",
         [Value::Amount(..), Value::Amount(_, Origin::Computed)] => "swap the two sides, or use `compareTo`",
         [Value::Str(_), Value::Amount(..)] => "parse a string with `quantity(text)` to compare it with a quantity",
         [Value::Str(_), Value::Int(_)] | [Value::Int(_), Value::Str(_)] => "convert one with `int()` or `string()`",
@@ -103,9 +122,15 @@ fn missing_property(key: &Key, device: &Device) -> Diagnostic {
         format!("{:?} in {}", key.name, domain_path(key.kind, &key.domain))
     };
     let guard = format!("to pass over such devices, put `{} &&` in front", excerpt(&guard));
-    let facts = present.into_iter().chain([guard]).collect::<Vec<_>>().join("; ");
-    let help = suggest_key(key, device).map_or_else(|| facts.clone(), |suggestion| format!("{suggestion} {facts}"));
-    Diagnostic::new("missing-key", lacks(key)).help(help)
+    Diagnostic::new("missing-key", lacks(key)).help(key_advice(suggest_key(key, device), present, guard))
+}
+
+/// A guard around a misspelt key would only turn the error into a selector that never matches.
+fn key_advice(suggestion: Option<String>, present: Option<String>, guard: String) -> String {
+    match suggestion {
+        Some(suggestion) => [suggestion].into_iter().chain(present).collect::<Vec<_>>().join(" "),
+        None => present.into_iter().chain([guard]).collect::<Vec<_>>().join("; "),
+    }
 }
 
 fn missing_key(container: &Value, key: &Value, text: &str) -> Diagnostic {
@@ -125,10 +150,9 @@ fn missing_key(container: &Value, key: &Value, text: &str) -> Diagnostic {
     });
     let names: Vec<_> = names.collect();
     let suggestion = if let Value::Str(wrong) = key { did_you_mean(wrong, names.iter().copied()) } else { None };
-    let present = (!names.is_empty()).then(|| format!("it has {};", some_of(&names)));
+    let present = (!names.is_empty()).then(|| format!("it has {}", some_of(&names)));
     let guard = format!("test for the key first, with `{key} in ...`");
-    problem(format!("the map has no key {key}"))
-        .help(suggestion.into_iter().chain(present).chain([guard]).collect::<Vec<_>>().join(" "))
+    problem(format!("the map has no key {key}")).help(key_advice(suggestion, present, guard))
 }
 
 /// The first few names, and a count of the rest.

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::error::{type_advice, typed};
+use super::error::{type_advice, typed, version_comparison};
 use super::{lacks, suggest_key};
 use crate::diagnostic::{excerpt, on_one_line};
 use crate::eval::Run;
@@ -192,7 +192,9 @@ impl<'n> Judge<'n> {
             ([true, false, true], ..) => "which the selector rules out".to_owned(),
             ([false, true, false], None, _) if seen.type_name() != bound.type_name() => {
                 let text = format!("{name} is {}, not {}", typed(&seen), typed(&bound));
-                return Some(Reason { text, help: type_advice(&[seen, bound]) });
+                let values = [seen, bound];
+                let rewritten = version_comparison(self.source, "==", &[comparison.subject, comparison.bound], &values);
+                return Some(Reason { text, help: rewritten.or_else(|| type_advice(&values)) });
             }
             ([false, true, false], _, None) => format!("not {bound}"),
             ([false, true, false], ..) if matches!(seen, Value::Int(_)) => format!("not {bound}"),

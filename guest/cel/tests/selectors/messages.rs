@@ -125,7 +125,7 @@ fn a_miss_names_its_clause_and_counts_the_others() {
 }
 
 #[test]
-fn a_missing_key_gets_near_names_and_its_guard() {
+fn a_missing_key_gets_near_names_or_its_guard() {
     let has = "it has `architecture`, `cudaComputeCapability`, `index` and `mig`";
     fails(
         r#"true && $A.archtecture == "Hopper""#,
@@ -133,9 +133,7 @@ fn a_missing_key_gets_near_names_and_its_guard() {
             "missing-key",
             "$A.archtecture",
             "the device has no attribute `gpu.nvidia.com/archtecture`",
-            &format!(
-                "did you mean `architecture`? {has}; to pass over such devices, put `has($A.archtecture) &&` in front"
-            ),
+            &format!("did you mean `architecture`? {has}"),
         ],
     );
     fails(
@@ -144,7 +142,16 @@ fn a_missing_key_gets_near_names_and_its_guard() {
             "missing-key",
             "$A.memory",
             "the device has no attribute `gpu.nvidia.com/memory`",
-            &format!("did you mean `$C.memory`? {has}; to pass over such devices, put `has($A.memory) &&` in front"),
+            &format!("did you mean `$C.memory`? {has}"),
+        ],
+    );
+    fails(
+        "$A.profile == 1",
+        [
+            "missing-key",
+            "$A.profile",
+            "the device has no attribute `gpu.nvidia.com/profile`",
+            &format!("{has}; to pass over such devices, put `has($A.profile) &&` in front"),
         ],
     );
 }
@@ -157,7 +164,7 @@ fn a_runtime_type_error_shows_the_values() {
             "wrong-type",
             r#"$A.cudaComputeCapability == "9.0.0""#,
             r#"`==` does not apply to the version 9.0.0 and the string "9.0.0""#,
-            r#"a version compares only with a version: write `semver("9.0.0")`"#,
+            r#"write `$A.cudaComputeCapability.compareTo(semver("9.0.0")) == 0`"#,
         ],
     );
     fails("$A.index", ["invalid-value", "$A.index", "`$A.index` fails on 3: a bool is needed here", ""]);

@@ -112,3 +112,34 @@ fn a_selector_that_matches_under_another_class_names_it() {
     assert_eq!(messages(&selecting(inventory.clone(), "has($A.profile) && $A.profile == '1g'")), [note]);
     assert!(selecting(inventory, "has($A.profile) && $A.profile == '2g'").findings.is_empty());
 }
+
+/// The first help among the findings, or else in the nearest miss.
+fn help(explanation: &Explanation) -> String {
+    let details = explanation.misses.iter().flat_map(|miss| &miss.reasons).flat_map(|reason| &reason.details);
+    let helps = explanation.findings.iter().map(|it| &it.help).chain(details.map(|it| &it.help));
+    helps.flatten().next().unwrap().replace(&format!(r#"device.attributes["{DRIVER}"]"#), "$A")
+}
+
+#[test]
+fn the_help_for_comparing_a_version_works_when_pasted() {
+    for (wrong, right) in [
+        ("$A.compute >= 8.0", r#"$A.compute.compareTo(semver("8.0.0")) >= 0"#),
+        ("$A.compute > 8.10", r#"$A.compute.compareTo(semver("8.10.0")) > 0"#),
+        ("$A.compute >= '8.0.0'", r#"$A.compute.compareTo(semver("8.0.0")) >= 0"#),
+        ("$A.compute >= semver('8.0.0')", "$A.compute.compareTo(semver('8.0.0')) >= 0"),
+        ("8 < $A.compute", r#"semver("8.0.0").compareTo($A.compute) < 0"#),
+        ("$A.compute == '9.0'", r#"$A.compute.compareTo(semver("9.0.0")) == 0"#),
+        ("9 == $A.compute", r#"$A.compute.compareTo(semver("9.0.0")) == 0"#),
+        ("semver('9.0.0') > 8.0", r#"semver('9.0.0').compareTo(semver("8.0.0")) > 0"#),
+    ] {
+        assert_eq!(help(&selecting(cluster(&[0]), wrong)), format!("write `{right}`"), "{wrong}");
+        assert_eq!(selecting(cluster(&[0]), right).verdict, Verdict::Allocated, "{right}");
+    }
+}
+
+#[test]
+fn a_misspelt_attribute_gets_no_guard() {
+    let help = |text| help(&selecting(cluster(&[0]), text));
+    assert_eq!(help("$A.productname == ''"), "did you mean `productName`? it has `compute` and `productName`");
+    assert!(help("$A.profile == ''").ends_with("put `has($A.profile) &&` in front"));
+}
