@@ -6,6 +6,7 @@ use std::rc::Rc;
 use berth_cel::{Diagnostic, Key, Kind, Quantity, Selector};
 use serde::de::IgnoredAny;
 
+use super::Fleet;
 use super::claim::{Admitted, Alternative, Rule};
 use super::solver::Count;
 use crate::dra::{self, Config, Constraint, Demand, DeviceClaim, Request, Toleration};
@@ -20,7 +21,12 @@ const MAX_PARAMETER_BYTES: usize = 10 * 1024;
 
 /// Accepts the claim at the field `path` as the API server would, or says why not. The findings have no subject yet.
 pub(crate) fn admit(claim: &DeviceClaim, path: &str) -> Result<Admitted, Vec<Finding>> {
-    let mut review = Review::default();
+    admit_to(None, claim, path)
+}
+
+/// Like [`admit`], and the help for a bad name draws on those that `fleet` has.
+pub(super) fn admit_to(fleet: Option<&Fleet>, claim: &DeviceClaim, path: &str) -> Result<Admitted, Vec<Finding>> {
+    let mut review = Review { fleet, ..Review::default() };
     let mut requests = review.each(&claim.requests, MAX_ITEMS, &format!("{path}.requests"), Review::request);
     let names = claim.requests.iter().map(|request| request.name.as_str());
     review.unique(names, |index| format!("{path}.requests[{index}].name"));
@@ -52,7 +58,8 @@ pub(super) fn admit_selectors(selectors: &[dra::Selector], path: &str) -> (Vec<R
 }
 
 #[derive(Default)]
-struct Review {
+struct Review<'f> {
+    fleet: Option<&'f Fleet>,
     findings: Vec<Finding>,
     /// Every `request` and `request/subrequest`.
     names: BTreeSet<String>,
@@ -60,7 +67,7 @@ struct Review {
     compiled: BTreeMap<String, Result<Rc<Selector>, Diagnostic>>,
 }
 
-impl Review {
+impl Review<'_> {
     fn request(&mut self, request: &Request, path: &str) -> Vec<Alternative> {
         self.name(&request.name, Form::DnsLabel, "request name", &format!("{path}.name"));
         match (&request.exactly, request.first_available.as_slice()) {
@@ -82,7 +89,10 @@ impl Review {
     }
 
     fn demand(&mut self, demand: &Demand, request: &str, subrequest: Option<&str>, path: &str) -> Alternative {
-        self.name(&demand.device_class_name, Form::Subdomain, "device class name", &format!("{path}.deviceClassName"));
+        if let Some(mut error) = Form::Subdomain.refusal(&demand.device_class_name, "device class name") {
+            error.help = self.fleet.and_then(|fleet| fleet.suggest_class(&demand.device_class_name)).or(error.help);
+            self.findings.push(error.at(format!("{path}.deviceClassName")));
+        }
         for (index, toleration) in demand.tolerations.iter().enumerate() {
             self.toleration(toleration, &format!("{path}.tolerations[{index}]"));
         }
@@ -181,7 +191,8 @@ impl Review {
         };
         let Some((domain, name)) = attribute.split_once('/') else {
             let error = Finding::error("invalid-name", format!("the attribute `{attribute}` has no domain")).at(path);
-            self.findings.push(error.with_help(format!("write it as `<driver>/{attribute}`")));
+            let help = self.fleet.and_then(|fleet| fleet.suggest_attribute(attribute, attribute));
+            self.findings.push(error.with_help(help.unwrap_or_else(|| format!("write it as `<driver>/{attribute}`"))));
             return None;
         };
         // The API server does not look inside a name with a second slash, which no device can have.

@@ -2,12 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use berth_cel::Kind;
-
 use super::trial::{Candidate, Standing, Trial};
 use crate::allocation::{Explanation, Verdict};
 use crate::types::Finding;
-use crate::words;
 
 impl<'a> Trial<'a> {
     pub fn cautions(&self, explanation: &Explanation) -> Vec<Finding> {
@@ -49,11 +46,7 @@ impl<'a> Trial<'a> {
     fn unpublished_attributes(&self) -> impl Iterator<Item = Finding> {
         let columns = &self.fleet.columns.by_key;
         self.claim.constraints.iter().filter(|rule| !columns.contains_key(&rule.key)).map(|rule| {
-            let known: Vec<_> =
-                columns.keys().filter(|key| key.kind == Kind::Attribute).map(ToString::to_string).collect();
-            let same_name = known.iter().find(|key| key.ends_with(&format!("/{}", rule.key.name)));
-            let help = same_name.map(|key| format!("did you mean `{key}`?"));
-            let help = help.or_else(|| words::suggestion(&rule.key.to_string(), known.iter().map(String::as_str)));
+            let help = self.fleet.suggest_attribute(&rule.key.to_string(), &rule.key.name);
             let warning = Finding::warning("unknown-attribute", format!("no device has the attribute `{}`", rule.key));
             Finding { help, ..warning.at(&rule.path) }
         })

@@ -13,7 +13,7 @@ use crate::words;
 
 pub(super) fn missing_class(fleet: &Fleet, alternative: &Alternative) -> Finding {
     let name = &alternative.device_class;
-    let help = words::suggestion(name, fleet.classes.keys().map(String::as_str));
+    let help = fleet.suggest_class(name);
     Finding::error("unknown-device-class", format!("there is no DeviceClass `{name}`"))
         .at(format!("{}.deviceClassName", alternative.path))
         .with_help(help.unwrap_or_else(|| "add the output of `kubectl get deviceclasses -o yaml` to the input".into()))

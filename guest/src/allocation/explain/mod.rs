@@ -12,10 +12,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use self::reasons::{Draft, Drafts};
 use self::trial::{Site, Trial};
+use super::admission::admit_to;
 use super::claim::Admitted;
 use super::fleet::Holder;
 use super::solver::{Budget, Grant, Outcome};
-use super::{Choice, Claim, Explanation, Fit, Fleet, Miss, Reason, Verdict, admit};
+use super::{Choice, Claim, Explanation, Fit, Fleet, Miss, Reason, Verdict};
 use crate::types::Finding;
 use crate::words;
 
@@ -27,7 +28,7 @@ impl Fleet {
     pub(crate) fn explain(&self, claim: &Claim) -> Explanation {
         let mut explanation = match claim.holder.and_then(|holder| self.holders.get(holder as usize)) {
             Some(holder) => self.recount(holder),
-            None => match admit(&claim.devices, &claim.path) {
+            None => match admit_to(Some(self), &claim.devices, &claim.path) {
                 Ok(admitted) => {
                     let mut explanation = self.judge(&admitted);
                     explanation.findings.extend(admitted.warnings);

@@ -3,6 +3,7 @@
 mod columns;
 mod holdings;
 mod pools;
+mod suggestions;
 
 use std::collections::BTreeMap;
 use std::ops::Range;

@@ -143,3 +143,11 @@ fn a_misspelt_attribute_gets_no_guard() {
     assert_eq!(help("$A.productname == ''"), "did you mean `productName`? it has `compute` and `productName`");
     assert!(help("$A.profile == ''").ends_with("put `has($A.profile) &&` in front"));
 }
+
+#[test]
+fn a_refused_name_gets_the_one_that_the_fleet_has() {
+    assert_eq!(help(&counting(cluster(&[0]), &[1], Some("root"))), "did you mean `bus/root`?");
+    let class = |name: &str| help(&explain(cluster(&[0]), Demand { device_class_name: name.into(), ..any_device() }));
+    assert_eq!(class("example.com/gpu"), "did you mean `gpu.example.com`?");
+    assert_eq!(class("Big GPU"), "there is only `gpu.example.com`");
+}
