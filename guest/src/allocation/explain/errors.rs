@@ -42,12 +42,12 @@ impl<'a> Trial<'a> {
             Outcome::Conflict(spot, constraint) => {
                 let (option, device) = locate(spot);
                 let (name, key) = (option.alternative.name(), &self.claim.constraints[*constraint].key);
-                let summary = format!(
-                    "request `{name}` takes all matching devices, but `{}` breaks the constraint on `{key}`",
-                    self.fleet.devices[device].name
-                );
-                let error = Finding::error("constraint-conflict", &summary).at(&option.alternative.path);
-                Some((Draft::new(summary), error.with_help("narrow its selectors, or give it a `count`")))
+                let summary = |which| {
+                    format!("request `{name}` takes all matching devices, but {which} breaks the constraint on `{key}`")
+                };
+                let named = format!("`{}` of `{}`", self.fleet.devices[device].name, self.fleet.nodes[node].name);
+                let error = Finding::error("constraint-conflict", summary(named.as_str())).at(&option.alternative.path);
+                Some((Draft::new(summary("one")), error.with_help("narrow its selectors, or give it a `count`")))
             }
             Outcome::TooMany(count) => {
                 let summary = format!("the claim needs {count} devices, and one claim can have {MAX_DEVICES}");
@@ -88,7 +88,8 @@ impl<'a> Trial<'a> {
         finding.message = format!("{which} raises an error on device `{device}` of `{node}`: {}", error.message);
         let mut draft = Draft::new(format!("{which} raises an error"));
         let clause = error.span.and_then(|span| selector.source().get(span)).map(words::on_one_line);
-        draft.lines.push(Line { clause, message: format!("device `{device}`: {}", error.message), help: error.help });
+        // Only the finding names the device, so that nodes with the same error are listed together.
+        draft.lines.push(Line { clause, message: error.message, help: error.help });
         Some((draft, finding))
     }
 }

@@ -31,7 +31,9 @@ impl Fleet {
             None => match admit_to(Some(self), &claim.devices, &claim.path) {
                 Ok(admitted) => {
                     let mut explanation = self.judge(&admitted);
-                    explanation.findings.extend(admitted.warnings);
+                    let mut warnings = admitted.warnings;
+                    warnings.retain(|warning| !explanation.findings.iter().any(|found| is_repeat(warning, found)));
+                    explanation.findings.extend(warnings);
                     explanation
                 }
                 Err(findings) => without_nodes(Verdict::Rejected, findings),
@@ -109,6 +111,11 @@ impl Fleet {
         });
         Explanation { fits, ..without_nodes(Verdict::Allocated, warning.into_iter().collect()) }
     }
+}
+
+/// Whether `warning` foretells the fault that `found` reports.
+fn is_repeat(warning: &Finding, found: &Finding) -> bool {
+    (&warning.code, &warning.path, &warning.excerpt) == (&found.code, &found.path, &found.excerpt)
 }
 
 fn without_nodes(verdict: Verdict, findings: Vec<Finding>) -> Explanation {

@@ -151,3 +151,14 @@ fn a_refused_name_gets_the_one_that_the_fleet_has() {
     assert_eq!(class("example.com/gpu"), "did you mean `gpu.example.com`?");
     assert_eq!(class("Big GPU"), "there is only `gpu.example.com`");
 }
+
+#[test]
+fn an_error_is_told_once_whichever_device_raises_it() {
+    let explanation = selecting(cluster(&[0, 1, 3]), "quantity('80GB').isInteger()");
+    let [miss] = &explanation.misses[..] else { panic!("{:?}", explanation.misses) };
+    assert_eq!(miss.nodes, [0, 1, 2]);
+    assert_eq!(
+        messages(&explanation),
+        ["selector 0 of request `gpu` raises an error on device `gpu-0` of `n0`: `80GB` is not a quantity"]
+    );
+}
