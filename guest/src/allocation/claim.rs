@@ -65,6 +65,17 @@ impl Alternative {
         capacities.iter().map(|&(capacity, left)| self.draw_one(capacity, left)).collect()
     }
 
+    /// Says so if all that keeps it from a device is that one amount has a binary suffix, as in `80Gi` for `80G`.
+    pub fn decimal_advice(&self, capacities: &[(&Capacity, Amount)]) -> Option<String> {
+        let mut short = capacities.iter().filter(|&&(capacity, left)| self.draw_one(capacity, left).is_err());
+        let (&(capacity, left), None) = (short.next()?, short.next()) else { return None };
+        let (_, wanted) = self.capacity.iter().find(|(name, _)| *name == capacity.name)?;
+        let decimal = Quantity::parse(&wanted.to_string().strip_suffix('i')?.replace('K', "k")).ok()?;
+        let published = self.capacity.iter().all(|(name, _)| capacities.iter().any(|(it, _)| it.name == *name));
+        (published && capacity.consumption(Some(decimal.nanos())).ok()? <= left)
+            .then(|| format!("`{decimal}` would match: `{wanted}` counts in powers of 1024, and `{decimal}` of 1000"))
+    }
+
     fn draw_one(&self, capacity: &Capacity, left: Amount) -> Result<Amount, String> {
         let (name, show) = (&capacity.name, |amount| capacity.show(amount));
         let wanted = self.capacity.iter().find(|(wanted, _)| wanted == name).map(|(_, quantity)| quantity);

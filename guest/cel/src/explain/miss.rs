@@ -228,6 +228,11 @@ impl<'n> Judge<'n> {
             ([false, true, false], _, Value::Str(seen), Value::Str(bound)) if seen.eq_ignore_ascii_case(bound) => {
                 Some(format!("case matters: write `\"{}\"`", excerpt(seen)))
             }
+            ([false, true, false], _, Value::Str(seen), Value::Str(bound)) if takes_method(comparison.subject) => {
+                let start = seen.to_ascii_lowercase().find(&bound.to_ascii_lowercase())?;
+                let part = seen.get(start..start + bound.len()).filter(|part| !part.is_empty())?;
+                Some(format!("to match a part of it, write `{subject}.contains({})`", excerpt(&format!("{part:?}"))))
+            }
             _ => None,
         }
     }
@@ -267,6 +272,14 @@ impl<'n> Judge<'n> {
             (Op::Fallback { .. }, Some(optional @ Node { op: Op::Property(..), .. })) => self.name(optional),
             _ => format!("`{}`", self.abridged(node)),
         }
+    }
+}
+
+/// Whether a method can follow the node's text without brackets.
+fn takes_method(node: &Node) -> bool {
+    match &node.op {
+        Op::Call(call) => call.is_method,
+        op => matches!(op, Op::Property(..) | Op::Driver | Op::Fallback { .. }),
     }
 }
 

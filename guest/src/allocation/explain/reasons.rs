@@ -166,7 +166,7 @@ impl<'a> Trial<'a> {
                 Standing::Tainted(taint) => {
                     (all, format!("the taint `{}` is not tolerated", words::taint(taint)).into(), false)
                 }
-                Standing::TooSmall(reason) => (all, reason.clone().into(), false),
+                Standing::TooSmall(reason, help) => (all, Line { help: help.clone(), ..reason.clone().into() }, false),
                 Standing::Error(selector) => {
                     ((*selector, (0, 0)), String::from("the selector raises an error").into(), false)
                 }

@@ -36,8 +36,8 @@ pub(super) enum Standing<'a> {
     /// Where it would stand if its claim let go of it.
     Held(Box<Self>),
     Tainted(&'a Taint),
-    /// Why it lacks the capacity.
-    TooSmall(String),
+    /// Why it lacks the capacity, and what it would have enough for.
+    TooSmall(String, Option<String>),
     OtherClass,
     /// It fails the selector of this number. The words come when they are first needed.
     Miss(usize, OnceCell<Box<Failure>>),
@@ -208,7 +208,7 @@ fn standing<'a>(
         false => Ok(Vec::new()),
     };
     let unheld = match (drawn, device.taints.iter().find(|taint| !tolerates(&wanted.tolerations, taint))) {
-        (Err(reason), _) => return Standing::TooSmall(reason),
+        (Err(reason), _) => return Standing::TooSmall(reason, wanted.decimal_advice(&fleet.capacities(device))),
         (_, Some(taint)) => Standing::Tainted(taint),
         (Ok(amounts), None) => Standing::Free(if device.shared { amounts } else { Vec::new() }),
     };

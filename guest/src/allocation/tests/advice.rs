@@ -162,3 +162,22 @@ fn an_error_is_told_once_whichever_device_raises_it() {
         ["selector 0 of request `gpu` raises an error on device `gpu-0` of `n0`: `80GB` is not a quantity"]
     );
 }
+
+#[test]
+fn a_part_of_a_value_gets_contains() {
+    let right = r#"$A.productName.contains("H100")"#;
+    for wrong in ["$A.productName == 'H100'", "'h100' == $A.productName"] {
+        assert_eq!(help(&selecting(cluster(&[0]), wrong)), format!("to match a part of it, write `{right}`"));
+    }
+    assert_eq!(selecting(cluster(&[0]), right).verdict, Verdict::Allocated);
+}
+
+#[test]
+fn a_request_for_capacity_is_told_when_the_decimal_amount_would_fit() {
+    let help = |amount: &str| {
+        let capacity = vec![Entry { key: "memory".into(), value: amount.into() }];
+        explain(cluster(&[0]), Demand { capacity, ..any_device() }).misses[0].reasons[0].details[0].help.clone()
+    };
+    assert_eq!(help("80Gi").unwrap(), "`80G` would match: `80Gi` counts in powers of 1024, and `80G` of 1000");
+    assert_eq!(help("90Gi"), None);
+}
