@@ -23,6 +23,7 @@ pub(crate) fn drift(DriftInput { published, declared }: DriftInput) -> Result<Dr
     let fleet = Fleet::load(published)?;
     let mut report = DriftReport { pools: Vec::new(), findings: fleet.findings.clone() };
     let requests: Vec<_> = declared.deployments.iter().flat_map(requests).collect();
+    let labels: BTreeSet<_> = fleet.nodes.iter().filter_map(|node| node.label(POOL_LABEL)).collect();
     for (pool, position) in declared.pools.iter().zip(0..) {
         let Some(class) = declared.classes.iter().find(|class| class.name == pool.class_name) else {
             let message = format!("the pool `{}` is not checked: there is no class `{}`", pool.name, pool.class_name);
@@ -32,7 +33,8 @@ pub(crate) fn drift(DriftInput { published, declared }: DriftInput) -> Result<Dr
         let nodes = nodes_of(&fleet, pool, declared.pools.len() == 1);
         if nodes.is_empty() {
             let message = format!("the pool `{}` is not checked: no node has the label `{POOL_LABEL}={0}`", pool.name);
-            report.findings.push(Finding::warning("unchecked-pool", message).about(class.subject()));
+            let warning = Finding::warning("unchecked-pool", message).about(class.subject());
+            report.findings.push(warning.with_help(label_advice(&labels, &pool.name)));
             continue;
         }
         let entries = Entry::all(class)?;
@@ -41,6 +43,17 @@ pub(crate) fn drift(DriftInput { published, declared }: DriftInput) -> Result<Dr
         report.pools.push(CheckedPool { pool: position, findings });
     }
     Ok(report)
+}
+
+/// How to tie `pool` to some nodes, given the pool labels that the nodes have.
+fn label_advice(labels: &BTreeSet<impl AsRef<str>>, pool: &str) -> String {
+    if labels.is_empty() {
+        return format!("label its nodes with `kubectl label node NAME {POOL_LABEL}={pool}`");
+    }
+    format!(
+        "the nodes are labelled {}; add an InferenceCluster whose `nodePools` give each name its `className`",
+        words::names(labels, 8)
+    )
 }
 
 /// Where no node is labelled at all, a lone pool is taken to be every node with devices of its own.
@@ -282,4 +295,22 @@ fn same_value(one: &cel::Property, other: &cel::Property) -> bool {
 fn value(property: &cel::Property) -> String {
     let attribute = property.as_attribute().map(ToString::to_string);
     attribute.or_else(|| property.as_capacity().map(ToString::to_string)).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pool_without_nodes_is_told_how_to_get_some() {
+        assert_eq!(
+            label_advice(&BTreeSet::from(["h100", "a100"]), "big"),
+            "the nodes are labelled `a100` and `h100`; \
+             add an InferenceCluster whose `nodePools` give each name its `className`"
+        );
+        assert_eq!(
+            label_advice(&BTreeSet::<&str>::new(), "big"),
+            "label its nodes with `kubectl label node NAME modelplane.ai/pool=big`"
+        );
+    }
 }
