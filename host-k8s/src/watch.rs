@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Debug;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use berth_host_core::service::{Backoff, Loading, Wake, locked};
@@ -36,6 +36,8 @@ struct Shared<K, T> {
     project: Box<dyn Fn(K) -> Option<T> + Send + Sync>,
     wake: Wake,
     unserved: AtomicBool,
+    /// The version of the latest deletion. The watch is past every reply that is older.
+    deleted_at: AtomicU64,
 }
 
 struct Entry<T> {
@@ -63,6 +65,7 @@ where
             project: Box::new(project),
             wake: wake.clone(),
             unserved: false.into(),
+            deleted_at: 0.into(),
         });
         let watch = tokio::spawn(shared.clone().follow(api, config.page_size(PAGE_SIZE), wake.loading()));
         Self { shared, watch }
@@ -105,6 +108,8 @@ where
                 Ok(Event::InitApply(object)) => drop(listing.insert(key(&object), self.entry(object))),
                 Ok(Event::InitDone) => {
                     *locked(&self.objects) = Some(std::mem::take(&mut listing));
+                    // A cluster that was restored from a backup counts from an earlier version again.
+                    self.deleted_at.store(0, Ordering::Relaxed);
                     self.unserved.store(false, Ordering::Relaxed);
                     loading = None;
                     self.wake.ring();
@@ -138,7 +143,7 @@ where
         let mut objects = locked(&self.objects);
         let Some(objects) = objects.as_mut() else { return };
         let old = objects.get(&key);
-        if old.is_some_and(|old| old.version > new.version) {
+        if new.version < old.map_or_else(|| self.deleted_at.load(Ordering::Relaxed), |old| old.version) {
             return;
         }
         if old.and_then(|old| old.value.as_ref()) != new.value.as_ref() {
@@ -150,6 +155,7 @@ where
     fn remove(&self, object: &K) {
         let mut objects = locked(&self.objects);
         let (Some(objects), key) = (objects.as_mut(), key(object)) else { return };
+        self.deleted_at.store(version(object), Ordering::Relaxed);
         // A later version is a namesake that we have just made.
         if objects.get(&key).is_some_and(|old| old.version <= version(object))
             && objects.remove(&key).is_some_and(|old| old.value.is_some())
@@ -165,4 +171,30 @@ fn key(object: &impl Resource) -> Key {
 
 fn version(object: &impl Resource) -> u64 {
     object.meta().resource_version.as_deref().and_then(|version| version.parse().ok()).unwrap_or(0)
+}
+
+#[cfg(test)]
+mod tests {
+    use k8s_openapi::api::core::v1::Node;
+
+    use super::*;
+
+    // A real API server cannot be made to deliver a deletion ahead of the reply to an earlier write.
+    #[test]
+    fn a_late_reply_does_not_bring_a_deleted_object_back() {
+        let (objects, project) = (Mutex::new(Some(BTreeMap::new())), Box::new(|_: Node| Some(())));
+        let shared = Shared { objects, project, wake: Wake::default(), unserved: false.into(), deleted_at: 0.into() };
+        let at = |version: u32| {
+            let mut node = Node::default();
+            node.metadata.resource_version = Some(version.to_string());
+            node
+        };
+        let count = || locked(&shared.objects).as_ref().unwrap().len();
+        shared.update(at(1));
+        shared.remove(&at(3));
+        shared.update(at(2));
+        assert_eq!(count(), 0);
+        shared.update(at(4));
+        assert_eq!(count(), 1);
+    }
 }

@@ -8,7 +8,7 @@ use berth_engine::types::Finding;
 use berth_host_core::hostlist;
 use berth_host_core::input::Source;
 use berth_host_core::report::{Problem, printable};
-use berth_host_core::topology::{self, Dialect, LedgerFile, Stored, Topology, slots};
+use berth_host_core::topology::{self, Dialect, LedgerFile, Output, Stored, Topology, slots};
 use berth_host_k8s::block_topology::{ClusterLedger, Remains};
 use comfy_table::{Table, presets};
 
@@ -207,7 +207,7 @@ fn remains_in_files(path: &Path, args: &RebuildArgs, context: &Context) -> anyho
     Ok(Remains {
         topology: topology?,
         question: Reading::new(context.read(&args.files)?, &args.layout)?.question,
-        output: Some(std::path::absolute(path)?.display().to_string()),
+        output: Some(Output::new(std::path::absolute(path)?.display().to_string(), name, String::new()).id()),
     })
 }
 

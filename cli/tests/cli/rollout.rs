@@ -5,14 +5,14 @@ use std::fs;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use berth_engine::Digest;
-use berth_engine::placement::PlacementInput;
+use berth_engine::placement::{Deployment, PlacementInput};
 use berth_engine::topology::{History, LayoutInput, Shape};
+use berth_engine::{Digest, Policy};
 use berth_host_core::input::{Input, Source};
-use berth_host_core::policy::{Offer, State};
+use berth_host_core::policy::{Offer, State, culprits};
 use berth_host_core::topology::{Columns, Sheets};
 
-use crate::support::policies::{built, faulty};
+use crate::support::policies::{built, compiler, faulty};
 use crate::support::rollout::{Host, SITE_FEATURES, STANDARD, STANDARD_FEATURES, features_of, spec};
 use crate::support::{Scratch, berth, root, wait_until};
 
@@ -204,4 +204,21 @@ fn a_flipped_symlink_is_followed_and_a_missing_file_is_never_replaced() {
     let mut host = Host::start(&file, Some(&state)).unwrap();
     assert_is(&host.step().candidate.unwrap(), State::SourceUnreachable, "policy.wasm");
     assert_eq!(host.decide(features_of("n1")).unwrap().answer.updates[0].active, SITE_FEATURES);
+}
+
+#[test]
+fn a_few_objects_may_be_to_blame_but_not_many_or_all() {
+    let module = compiler().load(&fs::read(faulty()).unwrap(), || ()).unwrap();
+    let (policy, mut question) = (Policy::new(module, r#"{"fault": "trap", "when": "poison"}"#), placement());
+    let model = question.deployments[0].clone();
+    let mut blamed = |poisoned: &[bool]| {
+        let name = |(at, &is_bad)| format!("{}-{at}", if is_bad { "poison" } else { "sound" });
+        let deployments = poisoned.iter().enumerate().map(|it| Deployment { name: name(it), ..model.clone() });
+        question.deployments = deployments.collect();
+        culprits(&policy, &question)
+    };
+    assert_eq!(blamed(&[true]), [0]);
+    assert_eq!(blamed(&[true, false, false, true, true]), [0, 3, 4]);
+    assert_eq!(blamed(&[true, true]), [0; 0]);
+    assert_eq!(blamed(&[&[false][..], &[true; 17]].concat()), [0; 0]);
 }

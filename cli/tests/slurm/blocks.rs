@@ -131,4 +131,9 @@ fn a_yaml_file_keeps_its_other_topologies(transport: Transport) {
     assert!(site.lab.show(&["topology"]).contains("BlockName=domain_d2_b02 BlockIndex=3 Nodes=n[7-8]"));
     site.once(&["--topology-file", &yaml]).exits(0);
     assert_eq!(site.lab.reconfigures(), 1);
+
+    // Having one topology of the file is no leave to take another.
+    site.once(&["--topology-file", &yaml, "--topology-name", "spare"]).exits(1).reports("--adopt");
+    let other_ledger = ["--topology-name", "second", "--ledger", &site.scratch.path("second.json"), "--dry-run"];
+    site.once(&[&["--topology-file", &yaml][..], &other_ledger].concat()).exits(0).prints("+- topology: second");
 }

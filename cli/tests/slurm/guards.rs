@@ -153,6 +153,7 @@ fn flags_outrank_the_environment_which_outranks_the_settings_file() {
 fn nodes_that_the_inventory_forgets_are_named() {
     let lab = SlurmLab::up_with(&["--nodes", "n[1-4]", "--no-slurmd"]);
     let site = Site::on(lab, Transport::Scontrol, "n1-2,d1,r1,,\n");
+    std::fs::remove_file(site.lab.path(TOPOLOGY)).unwrap();
     site.once(&["--dry-run"]).exits(0).reports("it knows none of the inventory's names");
     site.list("n[1-2],d1,r1,,\n");
     site.once(&[]).exits(0).reports("Slurm has nodes that are in no block: `n[3-4]`").prints("the file is up to date");

@@ -54,6 +54,11 @@ fn a_failed_reconfigure_is_undone_and_retried(transport: Transport) {
     site.once(&[]).exits(1).reports("restored").prints("not loaded");
     assert_eq!(site.lab.read(TOPOLOGY), good);
 
+    let repaired = format!("{good}# repaired by hand\n");
+    site.lab.write(TOPOLOGY, &repaired);
+    site.once(&[]).exits(1);
+    assert_eq!(site.lab.read(TOPOLOGY), repaired);
+
     let daemon = Daemon::start(&mut site.command(&[]));
     daemon.wait_for_log("restored");
     site.lab.write("conf/slurm.conf", &conf);

@@ -4,6 +4,8 @@ use berth_engine::Policy;
 
 use super::decision::{Change, Decision, Failure, Impact, ask_and_check};
 
+const MOST_CULPRITS: usize = 16;
+
 /// A [`Decision`] with its type erased.
 pub trait Case: Send + Sync {
     fn name(&self) -> &'static str;
@@ -14,7 +16,7 @@ pub trait Case: Send + Sync {
     /// What `candidate` would do differently. It is an error if it fails where `active` does not.
     fn compare(&self, active: &Policy, candidate: &Policy) -> Result<Vec<Change>, Failure>;
 
-    /// Whether a fault of `policy` on this question comes down to one object.
+    /// Whether a fault of `policy` on this question comes down to a few objects.
     fn has_culprit(&self, policy: &Policy) -> bool;
 }
 
@@ -44,24 +46,33 @@ impl<D: Decision> Case for D {
     }
 
     fn has_culprit(&self, policy: &Policy) -> bool {
-        culprit(policy, self).is_some()
+        !culprits(policy, self).is_empty()
     }
 }
 
-/// The one object without which `policy` would not fault on `question`, found by halving.
-pub fn culprit<D: Decision>(policy: &Policy, question: &D) -> Option<usize> {
-    let cured_without = |objects| {
-        let rest = question.without(objects);
-        rest.is_some_and(|rest| !ask_and_check(policy, &rest).is_err_and(|failure| failure.is_policy_fault()))
-    };
-    let mut suspects = 0..question.objects();
-    if suspects.is_empty() || !cured_without(suspects.clone()) {
-        return None;
+/// The few objects without which `policy` would not fault on `question`, found by halving. There are none if the fault
+/// is the policy's own: it needs no object, or many cause it, or all of several do.
+pub fn culprits<D: Decision>(policy: &Policy, question: &D) -> Vec<usize> {
+    let faults = |question: &D| ask_and_check(policy, question).is_err_and(|failure| failure.is_policy_fault());
+    let faults_on_first =
+        |question: &D, count| question.without(count..question.objects()).is_none_or(|it| faults(&it));
+    if question.objects() == 0 || faults_on_first(question, 0) {
+        return Vec::new();
     }
-    while suspects.len() > 1 {
-        let middle = suspects.start.midpoint(suspects.end);
-        suspects =
-            [suspects.start..middle, middle..suspects.end].into_iter().find(|half| cured_without(half.clone()))?;
+    let (mut found, mut rest, mut sound) = (Vec::new(), None, 0);
+    while found.len() < MOST_CULPRITS {
+        let question = rest.as_ref().unwrap_or(question);
+        let mut faulty = question.objects();
+        while sound + 1 < faulty {
+            let middle = sound.midpoint(faulty);
+            *(if faults_on_first(question, middle) { &mut faulty } else { &mut sound }) = middle;
+        }
+        found.push(sound + found.len());
+        match question.without(sound..sound + 1) {
+            Some(next) if next.objects() > sound && faults(&next) => rest = Some(next),
+            Some(next) if next.objects() > 0 || found.len() == 1 => return found,
+            _ => break,
+        }
     }
-    Some(suspects.start)
+    Vec::new()
 }

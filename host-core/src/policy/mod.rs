@@ -13,7 +13,7 @@ mod store;
 mod supervisor;
 mod trust;
 
-pub use self::case::{Case, culprit};
+pub use self::case::{Case, culprits};
 pub use self::decider::{Decided, Decider};
 pub use self::decision::{Change, Decision, Failure, Impact, ask_and_check};
 pub use self::loader::{Candidate, Loader, Settings, Spec, Unreachable};

@@ -73,9 +73,12 @@ impl Dialect {
         Some(default.topology.0).filter(|default| default != name)
     }
 
-    /// Whether a daemon of Berth's wrote the file.
-    pub fn is_marked(source: &Source) -> bool {
-        source.text.contains(MARK)
+    /// Whether a daemon of Berth's wrote this topology of the file.
+    pub fn is_marked(&self, source: &Source) -> bool {
+        source.text.contains(&match self {
+            Self::Conf => MARK.into(),
+            Self::Yaml(name) => format!("- topology: {}\n  {MARK}", scalar(name)),
+        })
     }
 }
 

@@ -16,7 +16,7 @@ use crate::report::Problem;
 /// A file or a ConfigMap key that holds Slurm's topology.
 pub struct Output {
     pub dialect: Dialect,
-    /// Its name, by which the ledger remembers it, and what it holds now. The text is empty if it does not exist.
+    /// Its name, and what it holds now. The text is empty if it does not exist.
     pub current: Arc<Source>,
 }
 
@@ -106,7 +106,7 @@ impl Pass<'_> {
         self.ask_operator(holds)?;
         layout.findings.extend(self.output.and_then(Output::warning));
         Ok(Plan {
-            save: Stored::next(self.stored, &layout.ledger, self.output.map(|output| output.current.name.as_str())),
+            save: Stored::next(self.stored, &layout.ledger, self.output.map(Output::id).as_deref()),
             text: self.output.map(|output| output.text_for(&wanted)).transpose()?.flatten(),
             recheck: layout.expires.map(|end| Duration::from_secs(end.saturating_sub(now).max(1))),
             layout,
@@ -116,10 +116,10 @@ impl Pass<'_> {
 
     /// The topology in an output that the ledger has not taken over.
     fn foreign_topology(&self) -> Result<Option<Topology>, Stop> {
-        let Some(output @ Output { current, .. }) = self.output else { return Ok(None) };
+        let Some(output @ Output { dialect, current }) = self.output else { return Ok(None) };
         match self.stored {
-            Some(stored) if stored.outputs.contains(&current.name) => Ok(None),
-            None if Dialect::is_marked(current) => Err(Stop::LedgerLost(current.name.clone())),
+            Some(stored) if stored.outputs.contains(&output.id()) => Ok(None),
+            None if dialect.is_marked(current) => Err(Stop::LedgerLost(current.name.clone())),
             _ => Ok(output.topology()?),
         }
     }
@@ -162,6 +162,19 @@ impl Output {
         Self { dialect: Dialect::for_file(&name, topology_name), current: Arc::new(Source { name, text }) }
     }
 
+    /// How a ledger remembers having taken it over, which in a YAML file goes for one topology alone.
+    pub fn id(&self) -> String {
+        match &self.dialect {
+            Dialect::Conf => self.current.name.clone(),
+            Dialect::Yaml(topology) => format!("{}#{topology}", self.current.name),
+        }
+    }
+
+    /// Whether writing it would replace something that Berth did not write.
+    pub fn is_foreign(&self) -> bool {
+        !self.dialect.is_marked(&self.current) && !matches!(self.topology(), Ok(None))
+    }
+
     /// What to write so that the output holds `wanted`. None if Slurm would see no difference.
     pub fn text_for(&self, wanted: &Topology) -> Result<Option<String>, Problem> {
         let text = self.dialect.rewrite(&self.current, wanted)?;
@@ -172,7 +185,7 @@ impl Output {
 
     /// For a layout whose ledger is someone else's: the hold on replacing a topology that Berth did not write.
     pub fn adoption_for(&self, wanted: &Topology) -> Result<Option<Hold>, Problem> {
-        let foreign = if Dialect::is_marked(&self.current) { None } else { self.topology()? };
+        let foreign = if self.dialect.is_marked(&self.current) { None } else { self.topology()? };
         Ok(foreign.and_then(|old| adoption(self, &old, wanted)))
     }
 

@@ -24,7 +24,7 @@ pub struct Stored {
     version: u32,
     /// Counts the saves, so that an operator's approval is good for one state only.
     pub revision: u64,
-    /// The files and ConfigMap keys that Berth has taken over.
+    /// What Berth has taken over, by [`super::Output::id`].
     pub outputs: BTreeSet<String>,
     pub ledger: Ledger,
 }

@@ -46,7 +46,7 @@ impl ClusterLedger {
         if let Some(output) = output
             && let Some(topology) = output.dialect.parse(&output.current)?
         {
-            return Ok(Remains { question, topology, output: Some(output.current.name.clone()) });
+            return Ok(Remains { question, topology, output: Some(output.id()) });
         }
         let names = slurm_names(&workers);
         let slurm_nodes =

@@ -1,10 +1,12 @@
 //! The topology file: replacing it so that there is always a way back.
 
+use std::collections::BTreeSet;
 use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
+use berth_engine::Digest;
 use berth_engine::types::Finding;
 use berth_host_core::files;
 use berth_host_core::input::Source;
@@ -45,7 +47,7 @@ impl TopologyFile {
     /// Slurm ignores `topology.conf` where there is a `topology.yaml`, whichever of the two is ours.
     pub(super) fn shadow(&self) -> Option<Finding> {
         let [conf, yaml] = ["topology.conf", "topology.yaml"].map(|name| self.path.with_file_name(name));
-        let is_foreign = || Source::read(&conf).is_ok_and(|conf| !Dialect::is_marked(&conf));
+        let is_foreign = || Source::read(&conf).is_ok_and(|conf| !Dialect::Conf.is_marked(&conf));
         let (message, help) = if self.path == conf && yaml.exists() {
             (
                 format!("Slurm reads `{}` and ignores `topology.conf`", yaml.display()),
@@ -62,29 +64,35 @@ impl TopologyFile {
         Some(Finding::error("shadowed", message).with_help(help))
     }
 
-    /// Notes what to go back to, unless an earlier attempt has, and then replaces the file.
+    /// Notes what to go back to, unless the file is an earlier attempt, and then replaces it.
     pub(super) fn replace(&self, text: &str, store: &mut Store) -> Result<()> {
-        let last_good = self.text()?;
-        last_good.as_ref().map_or(Ok(()), |text| self.keep_if_foreign(text))?;
-        store.update(|state| _ = state.unconfirmed.get_or_insert(Unconfirmed { last_good }))?;
+        self.keep_if_foreign()?;
+        let current = self.text()?;
+        store.update(|state| {
+            let earlier = state.unconfirmed.take().filter(|earlier| earlier.is_attempt(current.as_deref()));
+            let note = earlier.unwrap_or(Unconfirmed { last_good: current, attempts: BTreeSet::new() });
+            state.unconfirmed.insert(note).attempts.insert(Digest::of(text.as_bytes()).to_string());
+        })?;
         files::replace(&self.path, text.as_bytes()).with_context(|| format!("cannot write `{}`", self.path.display()))
     }
 
-    /// Someone's own file has comments and names that no ledger holds. An earlier copy is never replaced.
-    fn keep_if_foreign(&self, text: &str) -> Result<()> {
-        let (copy, source) = (self.companion("before-berth"), Source { name: String::new(), text: text.into() });
-        if text.trim().is_empty() || Dialect::is_marked(&source) || copy.exists() {
+    /// Someone's own topology has comments and names that no ledger holds. An earlier copy is never replaced.
+    fn keep_if_foreign(&self) -> Result<()> {
+        let (copy, output) = (self.companion("before-berth"), self.read()?);
+        if copy.exists() || !output.is_foreign() {
             return Ok(());
         }
-        files::replace(&copy, text.as_bytes()).with_context(|| format!("cannot write `{}`", copy.display()))
+        let text = output.current.text.as_bytes();
+        files::replace(&copy, text).with_context(|| format!("cannot write `{}`", copy.display()))
     }
 
-    /// Puts the last good file back if an unconfirmed one is in its place, and says whether it did. The note stays,
-    /// since Slurm may have read either.
+    /// Puts the last good file back if an unconfirmed one is in its place, and says whether it did. Someone's repair is
+    /// left alone. The note stays, since Slurm may have read either.
     pub(super) fn restore(&self, store: &Store) -> Result<bool> {
-        let Some(Unconfirmed { last_good }) = &store.get().unconfirmed else { return Ok(false) };
-        let restored = match last_good {
-            _ if self.text()? == *last_good => return Ok(false),
+        let Some(note) = &store.get().unconfirmed else { return Ok(false) };
+        let current = self.text()?;
+        let restored = match &note.last_good {
+            _ if current == note.last_good || !note.is_attempt(current.as_deref()) => return Ok(false),
             Some(text) => files::replace(&self.path, text.as_bytes()),
             None => std::fs::remove_file(&self.path),
         };

@@ -5,6 +5,7 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use berth_engine::Digest;
 use berth_host_core::files;
 use serde::{Deserialize, Serialize};
 
@@ -27,6 +28,14 @@ pub(super) struct State {
 pub(super) struct Unconfirmed {
     /// The file to go back to. None if there was no file.
     pub last_good: Option<String>,
+    /// The digests of what has been written in its place.
+    pub attempts: BTreeSet<String>,
+}
+
+impl Unconfirmed {
+    pub fn is_attempt(&self, text: Option<&str>) -> bool {
+        text.is_some_and(|text| self.attempts.contains(&Digest::of(text.as_bytes()).to_string()))
+    }
 }
 
 /// The state, and the file that keeps it if there is one.

@@ -122,8 +122,46 @@ fn a_deployment_that_makes_the_policy_fault_blocks_no_other() {
     add_pools(&cluster, &[("m", 1)]);
     let _controller =
         cluster.controller(&["--policy", &policy, "--policy-settings", r#"{"fault":"trap","when":"poison"}"#]);
-    cluster.apply(&list(["before", "poison", "queued"].map(|name| deployment(name, 1, node_selector(1, "1Gi")))));
-    cluster.wait_for_reason(&["md", "poison"], "Placed", "PolicyFault");
+    let names = ["a-poison", "before", "labelled", "poison", "queued"];
+    let mut deployments = names.map(|name| deployment(name, 1, node_selector(1, "1Gi")));
+    deployments[2]["metadata"]["labels"] = json!({ "tier": "poison" });
+    cluster.apply(&list(deployments));
+    for name in ["a-poison", "labelled", "poison"] {
+        cluster.wait_for_reason(&["md", name], "Placed", "PolicyFault");
+    }
+    cluster.kubectl(&["label", "md", "labelled", "tier=gold", "--overwrite"]);
+    wait_until_ready(&cluster, "labelled");
     wait_until_ready(&cluster, "before");
     wait_until_ready(&cluster, "queued");
+}
+
+#[test]
+fn a_sidecar_stays_an_edited_image_does_not_and_spared_replicas_can_be_scaled_down() {
+    let cluster = Cluster::with_berth();
+    add_pools(&cluster, &[("m", 1)]);
+    let controller = cluster.controller(&[]);
+    cluster.apply(&deployment("chat", 3, node_selector(1, "70Gi")).to_string());
+    wait_until_ready(&cluster, "chat");
+    let workload = || made_for(&cluster, "deployments", "chat").remove(0);
+    let name = text(&workload()["metadata"]["name"]).to_owned();
+
+    let sidecar = json!({ "spec": { "template": { "spec": { "containers": [{ "name": "log", "image": "log" }] } } } });
+    cluster.kubectl(&["patch", "deployment", &name, "-p", &sidecar.to_string()]);
+    cluster.kubectl(&["set", "image", "deployment", &name, "engine=edited"]);
+    wait_until("the edit to be undone", || !workload()["spec"].to_string().contains("edited"));
+    wait_until("the rollout", || {
+        start_pods(&cluster);
+        let pods = made_for(&cluster, "pods", "chat");
+        let is_final =
+            |pod: &Value| pod["spec"]["containers"][1].is_object() && !pod["spec"].to_string().contains("edited");
+        pods.len() == 3 && pods.iter().all(is_final)
+    });
+    wait_until_ready(&cluster, "chat");
+    settle(&controller);
+
+    cluster.apply(&class("h100", "23034Mi").to_string());
+    cluster.wait_for_reason(&["md", "chat"], "Placed", "NoMatchingPool");
+    assert_eq!(workload()["spec"]["replicas"], 3);
+    cluster.kubectl(&["scale", "md", "chat", "--replicas=1"]);
+    wait_until("the spared replicas to be fewer", || workload()["spec"]["replicas"] == 1);
 }

@@ -35,7 +35,7 @@ pub(super) fn judge(inputs: &Inputs, active: &Policy, candidate: &Policy, approv
 }
 
 /// Why the active policy has to go, if it is to blame for one of these faults. It is not where the previous one does no
-/// better, nor where one object is the cause: whoever can write an object must not be able to change the policy.
+/// better, nor where a few objects are the cause: whoever can write an object must not be able to change the policy.
 pub(super) fn blame(faults: &Inputs, active: &Policy, previous: &Policy) -> Option<String> {
     faults.iter().find_map(|(topic, asked)| {
         let (_, failure) = asked.fault.as_ref()?;

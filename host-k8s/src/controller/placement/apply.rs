@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fmt::Debug;
+use std::sync::Arc;
 
 use k8s_openapi::NamespaceResourceScope;
 use k8s_openapi::api::apps::v1::Deployment;
@@ -12,8 +13,9 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::cached::{CONTENT_ANNOTATION, Gist};
+use super::cached::{CONTENT_ANNOTATION, Gist, Workload};
 use super::report::Report;
+use super::status::{DeploymentStatus, Placement};
 use super::world::{Caches, World};
 use crate::controller::{Controller, MANAGER};
 use crate::modelplane::short_hash;
@@ -24,6 +26,8 @@ pub(super) struct Changes {
     namespace: String,
     new_templates: Vec<Value>,
     new_workloads: Vec<Value>,
+    /// Those that run spared replicas, of which there are now fewer, with the pods that are left.
+    shrunk_workloads: Vec<(String, i64)>,
     old_workloads: Vec<String>,
     old_templates: Vec<String>,
 }
@@ -55,10 +59,13 @@ impl Changes {
         };
         let spared = report.status.placements.iter().filter(|placement| placement.spared);
         let spared: BTreeSet<_> = spared.flat_map(|placement| placement.pools.values()).collect();
-        let old_workloads = owned.workloads.iter().filter(|workload| {
-            !objects.deployments.iter().any(|(_, object)| name(object) == workload.name)
-                && !workload.gist.pool.as_ref().is_some_and(|pool| spared.contains(pool))
-        });
+        let is_unwanted = |it: &&Arc<Workload>| !objects.deployments.iter().any(|(_, object)| name(object) == it.name);
+        let (left_running, old_workloads): (Vec<_>, Vec<_>) = (owned.workloads.iter().filter(is_unwanted))
+            .partition(|workload| workload.gist.pool.as_ref().is_some_and(|pool| spared.contains(pool)));
+        let shrunk = |workload: &Arc<Workload>| {
+            let pods = spared_pods(&report.status, workload)?;
+            (pods < workload.gist.replicas?.into()).then(|| (workload.name.clone(), pods))
+        };
         let old_templates = owned.templates.iter().filter(|template| {
             spared.is_empty()
                 && !objects.templates.iter().any(|wanted| wanted.name == template.name)
@@ -68,7 +75,8 @@ impl Changes {
         Self {
             namespace: owner.document.namespace().into(),
             new_templates,
-            old_workloads: old_workloads.map(|workload| workload.name.clone()).collect(),
+            shrunk_workloads: left_running.into_iter().filter_map(shrunk).collect(),
+            old_workloads: old_workloads.into_iter().map(|workload| workload.name.clone()).collect(),
             new_workloads: stamped.filter(|object| !is_current(object)).collect(),
             old_templates: old_templates.map(|template| template.name.clone()).collect(),
         }
@@ -76,7 +84,8 @@ impl Changes {
 
     /// Whether the pods will be other ones, or more or fewer.
     pub fn affect_pods(&self) -> bool {
-        !(self.new_templates.is_empty() && self.new_workloads.is_empty() && self.old_workloads.is_empty())
+        let workloads = self.new_workloads.len() + self.shrunk_workloads.len() + self.old_workloads.len();
+        workloads > 0 || !self.new_templates.is_empty()
     }
 
     pub async fn apply(&self, controller: &Controller, caches: &Caches) -> anyhow::Result<()> {
@@ -85,6 +94,12 @@ impl Changes {
         }
         for workload in &self.new_workloads {
             self.put(controller, workload).await?.into_iter().for_each(|it| caches.workloads.observe(it));
+        }
+        for (name, pods) in &self.shrunk_workloads {
+            let api = Api::<Deployment>::namespaced(controller.client.clone(), &self.namespace);
+            let (params, patch) = (PatchParams::default(), Patch::Merge(json!({ "spec": { "replicas": pods } })));
+            let (what, request) = (self.describe::<Deployment>(name), api.patch(name, &params, &patch));
+            controller.write("patch", &what, request).await?.into_iter().for_each(|it| caches.workloads.observe(it));
         }
         for name in &self.old_workloads {
             self.delete::<Deployment>(controller, name).await?;
@@ -115,6 +130,15 @@ impl Changes {
     fn describe<K: Owned>(&self, name: &str) -> String {
         format!("{} {}/{name}", K::kind(&()), self.namespace)
     }
+}
+
+/// How many of a Deployment's pods belong to spared replicas. None if its engine is no longer known.
+fn spared_pods(status: &DeploymentStatus, workload: &Workload) -> Option<i64> {
+    let engine = workload.engine.as_ref()?;
+    let each = status.claims.iter().find(|claim| claim.engine == *engine)?.pods;
+    let is_here = |it: &&Placement| it.spared && it.pools.get(engine) == workload.gist.pool.as_ref();
+    let replicas: i64 = status.placements.iter().filter(is_here).map(|placement| i64::from(placement.replicas)).sum();
+    (replicas > 0).then(|| replicas * i64::from(each))
 }
 
 /// A kind that the controller makes for a ModelDeployment.

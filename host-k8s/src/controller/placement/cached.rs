@@ -7,12 +7,14 @@ use berth_host_core::input::Document;
 use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::api::core::v1 as core;
 use k8s_openapi::api::resource::v1::{ResourceClaim, ResourceClaimTemplate};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ManagedFieldsEntry;
 use kube::api::{DynamicObject, ObjectMeta};
 use kube::{Resource, ResourceExt};
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use super::crds::Kind;
+use crate::controller::MANAGER;
 use crate::dra::POOL_LABEL;
 use crate::modelplane::{DEPLOYMENT_LABEL, ENGINE_LABEL, MEMBER_LABEL};
 
@@ -215,6 +217,7 @@ impl Template {
 pub(super) struct Workload {
     pub owner: String,
     pub name: String,
+    pub engine: Option<String>,
     pub gist: Gist,
     pub is_rolling: bool,
     /// Why its pods cannot be made, such as a quota.
@@ -225,8 +228,9 @@ pub(super) struct Workload {
 #[derive(PartialEq)]
 pub(super) struct Gist {
     content: Option<String>,
-    replicas: Option<i32>,
-    images: Vec<Option<String>>,
+    pub replicas: Option<i32>,
+    /// How many images are as Berth applied them. An edit takes one over, and a webhook's rewrite or a sidecar does not.
+    own_images: usize,
     pub pool: Option<String>,
     pub templates: Vec<String>,
 }
@@ -238,6 +242,7 @@ impl Workload {
         Some(Self {
             owner: owner(&deployment)?,
             name: deployment.name_any(),
+            engine: deployment.labels().get(ENGINE_LABEL).cloned(),
             gist: Gist::new(&deployment)?,
             is_rolling: status.observed_generation < deployment.metadata.generation
                 || status.updated_replicas.unwrap_or(0) < status.replicas.unwrap_or(0),
@@ -255,9 +260,18 @@ impl Gist {
         Some(Self {
             content: deployment.annotations().get(CONTENT_ANNOTATION).cloned(),
             replicas: spec.replicas,
-            images: pod.containers.iter().map(|container| container.image.clone()).collect(),
+            own_images: match &deployment.metadata.managed_fields {
+                Some(entries) => entries.iter().filter_map(applied_images).sum(),
+                None => pod.containers.iter().filter(|container| container.image.is_some()).count(),
+            },
             pool: pod.node_selector.as_ref().and_then(|selector| selector.get(POOL_LABEL).cloned()),
             templates: templates(pod),
         })
     }
+}
+
+fn applied_images(entry: &ManagedFieldsEntry) -> Option<usize> {
+    let fields = entry.fields_v1.as_ref().filter(|_| entry.manager.as_deref() == Some(MANAGER))?;
+    let containers = fields.0.pointer("/f:spec/f:template/f:spec/f:containers")?.as_object()?;
+    Some(containers.values().filter(|container| container.get("f:image").is_some()).count())
 }

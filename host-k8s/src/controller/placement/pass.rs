@@ -32,7 +32,8 @@ const NO_EVENT: [&str; 6] = ["Applying", "NotDeployed", "Starting", "RollingOut"
 pub(super) struct Culprits(BTreeMap<String, Culprit>);
 
 struct Culprit {
-    generation: Option<i64>,
+    /// Its labels and its spec.
+    json: String,
     revision: Digest,
     fault: String,
 }
@@ -94,7 +95,7 @@ impl<'a> Pass<'a> {
         outcome
     }
 
-    /// Asks the policy, and asks again without any one deployment that makes it fault.
+    /// Asks the policy, and asks again without the few deployments that make it fault.
     async fn decide(
         &self,
         topic: &str,
@@ -105,7 +106,7 @@ impl<'a> Pass<'a> {
         let revision = decider.active().map(|policy| policy.revision());
         culprits.0.retain(|uid, culprit| {
             Some(&culprit.revision) == revision.as_ref()
-                && world.deployments.iter().any(|it| it.uid() == uid && it.generation == culprit.generation)
+                && world.deployments.iter().any(|it| it.uid() == uid && it.document.json() == culprit.json)
         });
         loop {
             let deployments = world.deployments.iter().map(Arc::as_ref).filter(|it| !culprits.0.contains_key(it.uid()));
@@ -117,12 +118,15 @@ impl<'a> Pass<'a> {
             };
             let Some(policy) = decider.active().filter(|_| failure.is_policy_fault()) else { return Err(failure) };
             let revision = policy.revision();
-            let found = tokio::task::spawn_blocking(move || policy::culprit(&policy, &*live)).await;
-            let Some(object) = found.ok().flatten().map(|position| question.objects[position]) else {
+            let found =
+                tokio::task::spawn_blocking(move || policy::culprits(&policy, &*live)).await.unwrap_or_default();
+            if found.is_empty() {
                 return Err(failure);
-            };
-            let culprit = Culprit { generation: object.generation, revision, fault: failure.to_string() };
-            culprits.0.insert(object.uid().into(), culprit);
+            }
+            for object in found.into_iter().map(|position| question.objects[position]) {
+                let (json, revision) = (object.document.json().into(), revision.clone());
+                culprits.0.insert(object.uid().into(), Culprit { json, revision, fault: failure.to_string() });
+            }
         }
     }
 
