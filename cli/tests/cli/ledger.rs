@@ -170,3 +170,13 @@ fn a_new_ledger_and_a_filtered_inventory_are_pointed_out() {
     site.layout_with(FLEET, &["--nodes-per-block=2", "--blocks-per-domain=4"]).reports("starts a new one");
     site.layout_with("a[1-2],d1,r1,1\n", &[]).exits(0).reports("6 of 8 nodes would be dropped at once");
 }
+
+#[test]
+fn a_renamed_parent_gets_its_place_back_as_the_warning_says() {
+    let (site, renamed) = (Site::new(FLEET), FLEET.replace("d1", "east"));
+    let before = site.layout(FLEET);
+    site.layout_with(&renamed, &[]).reports("`berth ledger release east` and `berth ledger replace d1 east`");
+    site.ledger(&["release", "east"]).exits(0);
+    site.ledger(&["replace", "d1", "east"]).exits(0);
+    assert!(site.layout(&renamed).starts_with(before.split("BlockSizes").next().unwrap()));
+}

@@ -34,9 +34,10 @@ pub fn plan(policy: &impl Policy, input: FeaturesInput) -> Result<FeaturePlan, R
         entries.sort_by_key(|entry| (&entry.origin, &entry.declared));
         let Some((node, held)) = skipped.entry_to_act_on(&entries) else { continue };
         let extra = policy.extra_features(name, seats.get(name));
-        let wanted = tokens(&node.declared).into_iter().chain(extra.iter().map(String::as_str));
-        let own: BTreeSet<String> =
-            wanted.filter(|token| skipped.accepts(token, node)).map(|token| input.prefix.clone() + token).collect();
+        let declared = tokens(&node.declared).into_iter().map(|token| (token, Origin::Inventory));
+        let wanted = declared.chain(extra.iter().map(|token| (token.as_str(), Origin::Policy)));
+        let valid = wanted.filter(|&(token, origin)| skipped.accepts(token, origin, node));
+        let own: BTreeSet<String> = valid.map(|(token, _)| input.prefix.clone() + token).collect();
         updates.extend(update(&input, name, held, &own)?);
     }
     Ok(FeaturePlan { updates, findings: skipped.findings() })
@@ -81,11 +82,17 @@ fn subject(node: &FeatureNode) -> Subject {
     Subject::new("Node", node.origin.as_ref().unwrap_or(&node.name))
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Origin {
+    Inventory,
+    Policy,
+}
+
 /// What was passed over. A fault that many nodes share is reported once.
 #[derive(Default)]
 struct Skipped<'a> {
     refused: Vec<Finding>,
-    tokens: BTreeMap<String, Vec<&'a FeatureNode>>,
+    tokens: BTreeMap<(Origin, String), Vec<&'a FeatureNode>>,
     unknown: Vec<&'a FeatureNode>,
 }
 
@@ -110,19 +117,26 @@ impl<'a> Skipped<'a> {
         None
     }
 
-    fn accepts(&mut self, token: &str, node: &'a FeatureNode) -> bool {
+    fn accepts(&mut self, token: &str, origin: Origin, node: &'a FeatureNode) -> bool {
         let valid = is_feature(token);
         if !valid {
-            self.tokens.entry(token.into()).or_default().push(node);
+            self.tokens.entry((origin, token.into())).or_default().push(node);
         }
         valid
     }
 
     fn findings(self) -> Vec<Finding> {
-        let invalid = self.tokens.iter().filter_map(|(token, nodes)| {
+        let invalid = self.tokens.iter().filter_map(|((origin, token), nodes)| {
             let message = format!("`{token}` is not a valid feature, and is skipped on {}", named(nodes)?);
-            let finding = Finding::warning("invalid-feature", message).about(subject(nodes.first()?));
-            Some(finding.at("features").with_help(allowed_characters()))
+            let finding = Finding::warning("invalid-feature", message);
+            Some(match origin {
+                Origin::Inventory => {
+                    finding.about(subject(nodes.first()?)).at("features").with_help(allowed_characters())
+                }
+                Origin::Policy => {
+                    finding.with_help(format!("the policy added it; it may use letters, digits and `{PUNCTUATION}`"))
+                }
+            })
         });
         let unknown =
             named(&self.unknown).map(|nodes| Finding::note("unknown-node", format!("Slurm does not know {nodes}")));

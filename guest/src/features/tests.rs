@@ -59,6 +59,23 @@ fn a_token_with_slurm_syntax_is_skipped_and_reported_once() {
 }
 
 #[test]
+fn a_policy_sees_the_rack_s_id_and_is_blamed_for_its_own_bad_feature() {
+    #[derive(serde::Deserialize)]
+    struct ByRack {}
+    impl Policy for ByRack {
+        fn extra_features(&self, _node: &str, seat: Option<&Seat>) -> Vec<String> {
+            seat.iter().flat_map(|seat| [seat.parent_id.into(), seat.rack_id.into()]).collect()
+        }
+    }
+    let [domain, name, parent_id, rack_id] = ["d", "b", "hall", "rack 1"].map(String::from);
+    let layout = vec![LaidOutBlock { domain, name, position: 1, parent_id, rack_id, nodes: list("n1") }];
+    let plan = ByRack {}.plan_features(FeaturesInput { layout, ..input(&[["n1", "", "", ""]]) }).unwrap();
+    assert_eq!(plan.updates[0].active, ["k8s/hall"]);
+    assert_eq!(plan.findings[0].subject.name, "");
+    assert!(plan.findings[0].help.as_ref().unwrap().starts_with("the policy added it"));
+}
+
+#[test]
 fn unknown_ambiguous_and_unsafe_nodes_are_left_alone() {
     let nodes = [["ghost", "a"], ["ALL", "a"], ["twice", "a"], ["twice", "b"], ["same", "a,b"], ["same", "b, a"]];
     let mut input = input(&nodes.map(|[name, declared]| [name, declared, "", ""]));

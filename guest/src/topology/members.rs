@@ -26,6 +26,7 @@ pub(super) fn update(
             update_rack(rack, &nodes, fabric, clock);
             let path = || path(domain.id.as_deref().unwrap_or_default(), &rack.id);
             let names = nodes.iter().map(|&node| fabric.name(node));
+            let absence = if nodes.is_empty() { "has no node left" } else { "has no ready node" };
             match rack.state {
                 RackState::Available if nodes.len() > sizes.nodes as usize => {
                     let message = format!("rack `{}` has {} nodes, more than {}", path(), nodes.len(), sizes.nodes);
@@ -34,11 +35,11 @@ pub(super) fn update(
                 }
                 RackState::Available => {}
                 RackState::Waiting(_) => {
-                    let message = format!("rack `{}` has no ready node, and stays for the grace period", path());
+                    let message = format!("rack `{}` {absence}, and stays for the grace period", path());
                     report.add(Finding::note("rack-waiting", message), names);
                 }
                 RackState::Unavailable => {
-                    let message = format!("rack `{}` has no ready node, so `{}` is a placeholder", path(), block.name);
+                    let message = format!("rack `{}` {absence}, so `{}` is a placeholder", path(), block.name);
                     report.add(Finding::note("rack-unavailable", message), names);
                 }
             }

@@ -4,6 +4,7 @@
 //! block's members are brought up to date.
 
 mod fabric;
+mod lookalikes;
 mod members;
 mod names;
 mod report;
@@ -40,7 +41,9 @@ pub(crate) fn lay_out(mut input: LayoutInput) -> Result<Layout, Refusal> {
         History::Seed(seed) => seed::domains(&seed, &fabric, &sizes, input.aliases.as_deref())?,
     };
     let mut clock = Clock { now: input.now, grace: input.grace, expires: None };
+    let known = domains.iter().filter_map(|domain| domain.id.clone()).collect();
     let seating = seating::seat(&fabric, &sizes, &input.shape, &mut domains, &mut clock, &mut report)?;
+    lookalikes::warn(&fabric, &seating, &domains, &known, &mut report);
     members::update(&fabric, &seating, &sizes, &mut domains, &mut clock, &mut report);
     slurm_names::update(input.aliases.as_deref(), &fabric, &mut domains, &mut report);
     report.extend(sizes.padding_warning());

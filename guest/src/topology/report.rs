@@ -70,12 +70,14 @@ impl<'a> Report<'a> {
 
     fn explain(&self, reason: Reason, nodes: &[&str]) -> Finding {
         const GIVE_IDS: &str = "Slurm still runs jobs on a node in no block, so give it both ids or drain it";
+        const FILL_IDS: &str = "Slurm still runs jobs on a node in no block, so give it both ids or drain it; \
+                                a spreadsheet saves merged cells as empty, so fill those down";
         let LayoutInput { parent_source: parent, base_source: base, .. } = self.input;
         let (code, cause, help) = match reason {
             Reason::NoParent => ("missing-parent", format!("no {parent}"), GIVE_IDS),
-            Reason::EmptyParent => ("empty-parent", format!("no id in the {parent}"), GIVE_IDS),
+            Reason::EmptyParent => ("empty-parent", format!("no id in the {parent}"), FILL_IDS),
             Reason::NoBase => ("missing-base", format!("no {base}"), GIVE_IDS),
-            Reason::EmptyBase => ("empty-base", format!("no id in the {base}"), GIVE_IDS),
+            Reason::EmptyBase => ("empty-base", format!("no id in the {base}"), FILL_IDS),
             Reason::UnsafeName => (
                 "unsafe-name",
                 "a name that Slurm would misread".into(),

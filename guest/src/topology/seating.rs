@@ -143,7 +143,8 @@ impl Usher<'_, '_> {
         }
         // Racks that were given a position choose before those that take any.
         new.retain(|&rack| !self.seat_as_told(rack));
-        self.seat_anywhere(&new);
+        let vanished = known.iter().filter(|(_, block)| !claimed.contains(block)).min_by_key(|(_, block)| **block);
+        self.seat_anywhere(&new, vanished.map(|(id, _)| id.as_str()));
     }
 
     fn keep(&mut self, rack: Vertex, block: usize) -> usize {
@@ -223,7 +224,8 @@ impl Usher<'_, '_> {
         true
     }
 
-    fn seat_anywhere(&mut self, racks: &[Vertex]) {
+    /// `vanished` is the id of a rack that has a place here and is not in the inventory.
+    fn seat_anywhere(&mut self, racks: &[Vertex], vanished: Option<&str>) {
         let mut blocks = 0..self.sizes.positions();
         for &rack in racks {
             if let Some(block) = blocks.find(|&block| self.domain.rack(block).is_none()) {
@@ -231,8 +233,14 @@ impl Usher<'_, '_> {
                 self.seating.guessed += 1;
             } else {
                 let cause = format!("all {} positions of its parent are taken", self.sizes.positions());
-                let help = "free a vanished rack's place with `berth ledger release`, or raise the blocks per domain";
-                self.turn_away(rack, "parent-full", &cause, help);
+                let help = match vanished {
+                    Some(id) => {
+                        let (old, new) = (path(self.fabric.parent_id(rack), id), self.fabric.path(rack));
+                        format!("`{old}` is gone; if this replaces it, run `berth ledger replace {old} {new}`")
+                    }
+                    None => "raise the blocks per domain".into(),
+                };
+                self.turn_away(rack, "parent-full", &cause, &help);
             }
         }
     }

@@ -271,3 +271,21 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_new_parent_that_looks_like_an_old_one_is_pointed_out() {
+    let before = first(&["a/r1: n1 n2", "b/r1: n3 n4"]);
+    let renamed = then(&before, &["a/r1: n1 n2", "bee/r1: n3 n4"]);
+    assert_eq!(codes(&renamed.findings), ["parent-renamed", "rack-unavailable"]);
+    assert!(renamed.findings[0].help.as_ref().unwrap().contains("`berth ledger replace b bee`"));
+    assert!(renamed.findings[1].message.starts_with("rack `b/r1` has no node left"));
+    assert_eq!(codes(&then(&before, &["a/r1: n1 n2", "b/r1: n3 n4", "B/r1: n5"]).findings), ["ids-alike"]);
+    assert_eq!(codes(&first(&["a/r1: n1", "A/r1: n2"]).findings), ["ids-alike"]);
+    assert_eq!(codes(&then(&before, &["a/r1: n1 n2", "b/r1: n3 n4", "c/r1: n5"]).findings), [""; 0]);
+}
+
+#[test]
+fn a_rack_without_a_place_is_shown_the_one_that_it_may_replace() {
+    let replaced = then(&first(&["a/r1: n1", "a/r2: n2"]), &["a/r1: n1", "a/r9: n9"]);
+    assert!(replaced.findings[0].help.as_ref().unwrap().ends_with("`berth ledger replace a/r2 a/r9`"));
+}
