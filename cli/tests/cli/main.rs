@@ -5,6 +5,7 @@
 mod support;
 
 mod authoring;
+mod damaged_answers;
 mod docs;
 mod explain;
 mod features;
