@@ -5,6 +5,7 @@
 mod support;
 
 mod explain;
+mod fleets;
 mod operation;
 mod placement;
 mod topology;
