@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use serde_json::json;
 
 use crate::measure::{heading, median, ms, row, scaled};
-use crate::scheduler::{create, gpu_node};
+use crate::scheduler::gpu_node;
 use crate::support::berth;
 use crate::support::dra::{self, NVIDIA};
 use crate::support::kubernetes::Cluster;
@@ -50,21 +50,18 @@ fn populate(cluster: &Cluster, nodes: usize, deployments: usize) {
     let names: Vec<_> = (0..POOLS).map(|pool| format!("pool-{pool}")).collect();
     let pools = names.iter().enumerate().map(|(at, name)| (name.as_str(), ["h100", "h200"][at % 2], nodes / POOLS));
     let device_class = dra::class(NVIDIA, &[&format!(r#"device.driver == "{NVIDIA}""#)]);
-    create(
-        cluster,
-        [
-            device_class,
-            class("h100", H100),
-            class("h200", "143771Mi"),
-            modelplane::cluster("here", &Vec::from_iter(pools)),
-        ],
-    );
+    cluster.create([
+        device_class,
+        class("h100", H100),
+        class("h200", "143771Mi"),
+        modelplane::cluster("here", &Vec::from_iter(pools)),
+    ]);
     let labelled = |number: usize| {
         let [mut node, slice] = gpu_node(number);
         node["metadata"]["labels"]["modelplane.ai/pool"] = json!(names[number % POOLS]);
         [node, slice]
     };
-    create(cluster, (0..nodes).flat_map(labelled));
+    cluster.create((0..nodes).flat_map(labelled));
     let wants = |at: usize| {
         deployment(&format!("model-{at}"), 2, node_selector(1 << (at % 4), &format!("{}Mi", 40_000 + 200 * at)))
     };

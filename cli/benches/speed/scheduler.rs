@@ -6,7 +6,7 @@ use berth_host_k8s::dra::{self, Published};
 use serde_json::{Value, json};
 
 use crate::measure::{self, Process, STANDARD, heading, input, median, milliseconds, ms, row};
-use crate::support::dra::{NVIDIA, claim, class, list, memory_at_least, node, pod, request, slice};
+use crate::support::dra::{NVIDIA, claim, class, memory_at_least, node, pod, request, slice};
 use crate::support::kubernetes::Cluster;
 use crate::support::{Scratch, wait_for};
 
@@ -73,12 +73,12 @@ pub fn run() {
     let cluster = Cluster::start();
     let version: Value = serde_json::from_str(&cluster.kubectl(&["version", "-o", "json"])).unwrap();
     println!("kube-scheduler {}\n", version["serverVersion"]["gitVersion"].as_str().unwrap());
-    create(&cluster, [class(NVIDIA, &[&format!(r#"device.driver == "{NVIDIA}" && {GPU}.type == "gpu""#)])]);
+    cluster.create([class(NVIDIA, &[&format!(r#"device.driver == "{NVIDIA}" && {GPU}.type == "gpu""#)])]);
 
     heading(&["Nodes", "Work", "Scheduler's attempt", "Berth", "Times faster"]);
     let mut existing = 0;
     let [small, _, large] = SIZES.map(|nodes| {
-        create(&cluster, (std::mem::replace(&mut existing, nodes)..nodes).flat_map(gpu_node));
+        cluster.create((std::mem::replace(&mut existing, nodes)..nodes).flat_map(gpu_node));
         let figures = measure(&cluster, nodes);
         let line = |work: String, theirs: f64, ours: f64| {
             row(&[nodes.to_string(), work, ms(theirs), ms(ours), format!("{:.1}", theirs / ours)]);
@@ -102,10 +102,6 @@ pub fn run() {
     }
     growth("A process's time", &|figures| figures.process.milliseconds);
     growth("A process's memory", &|figures| figures.process.peak_megabytes);
-}
-
-pub fn create(cluster: &Cluster, objects: impl IntoIterator<Item = Value>) {
-    cluster.try_kubectl(&["create", "--validate=false", "-f", "-"], &list(objects)).exits(0);
 }
 
 fn measure(cluster: &Cluster, nodes: usize) -> Figures {
@@ -136,11 +132,11 @@ fn measure(cluster: &Cluster, nodes: usize) -> Figures {
 /// How long the scheduler takes, by its own clock, to find that a new claim fits nowhere.
 fn attempt(cluster: &Cluster, selector: &str) -> f64 {
     let name = format!("claim-{}", fastrand::u64(..));
-    create(cluster, [stuck_claim(&name, selector)]);
+    cluster.create([stuck_claim(&name, selector)]);
     // The claim has to reach the scheduler's cache before its pod does.
     std::thread::sleep(std::time::Duration::from_millis(200));
     let before = failed_attempts(cluster);
-    create(cluster, [pod(&name)]);
+    cluster.create([pod(&name)]);
     let after =
         wait_for("the scheduler's attempt", || Some(failed_attempts(cluster)).filter(|after| after.0 > before.0));
     wait_for("the scheduler's verdict", || {

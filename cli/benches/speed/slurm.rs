@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use crate::measure::{heading, median, milliseconds, ms, row};
-use crate::scheduler::create;
 use crate::support::kubernetes::Cluster;
 use crate::support::process::Daemon;
 use crate::support::slinky::{FEATURES, prepare, worker};
@@ -29,7 +28,7 @@ pub fn run() {
         [node, pod]
     });
     prepare(&cluster);
-    create(&cluster, objects);
+    cluster.create(objects);
     println!("{NODES} nodes, and a batching delay of {BATCH_DELAY:?}, which the latencies include\n");
     heading(&["Through", "First pass", "Median latency", "Worst latency", "Peak memory"]);
     for transport in [Transport::Rest, Transport::Scontrol] {

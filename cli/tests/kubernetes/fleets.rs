@@ -100,7 +100,7 @@ fn publish(cluster: &Cluster, name: &str, objects: impl Iterator<Item = Value>) 
     let mut device = slice("n0", BARRIER, [json!({ "name": "only" })]);
     (device["metadata"]["name"], device["spec"]["pool"]["name"]) = (json!(name), json!(name));
     let barrier = [device, claim(&name, json!({ "requests": [request("only", BARRIER, 1, &[])] })), pod(&name)];
-    cluster.try_kubectl(&["create", "--validate=false", "-f", "-"], &list(objects.chain(barrier))).exits(0);
+    cluster.create(objects.chain(barrier));
     wait_until("the scheduler to catch up", || cluster.get(&["pod", &name])["spec"]["nodeName"].is_string());
 }
 

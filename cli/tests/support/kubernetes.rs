@@ -97,6 +97,11 @@ impl Cluster {
         self.try_kubectl(&["apply", "--server-side", "-f", "-"], manifests).exits(0);
     }
 
+    /// Quicker than `apply` for many new objects, which are made in the order given.
+    pub fn create(&self, objects: impl IntoIterator<Item = Value>) {
+        self.try_kubectl(&["create", "--validate=false", "-f", "-"], &super::dra::list(objects)).exits(0);
+    }
+
     /// `kubectl get`, as JSON. Null if the object does not exist.
     pub fn get(&self, args: &[&str]) -> Value {
         let json = self.kubectl(&[&["get", "-o", "json", "--ignore-not-found"], args].concat());
