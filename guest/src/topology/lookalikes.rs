@@ -47,7 +47,7 @@ fn former_parent<'a>(nodes: impl Iterator<Item = Vertex>, seating: &Seating, dom
     for (domain, _) in nodes.filter_map(|node| seating.of(node)) {
         *counts.entry(domain).or_default() += 1;
     }
-    let size = |domain: &Domain| domain.racks().flat_map(|(_, rack)| rack.members.split_ascii_whitespace()).count();
+    let size = |domain: &Domain| domain.racks().flat_map(|(_, rack)| rack.nodes()).count();
     let (domain, _) = counts.into_iter().find(|&(domain, count)| 2 * count > size(&domains[domain]))?;
     domains[domain].id.as_deref()
 }

@@ -60,7 +60,7 @@ fn former_seats(fabric: &Fabric, domains: &[Domain]) -> Vec<Option<Seat>> {
     let mut seats = vec![None; fabric.size()];
     for (index, domain) in domains.iter().enumerate() {
         for (block, rack) in domain.racks() {
-            for node in rack.members.split_ascii_whitespace().filter_map(|name| fabric.node(name)) {
+            for node in rack.nodes().filter_map(|name| fabric.node(name)) {
                 seats[node.index()] = Some((index, block));
             }
         }
@@ -111,6 +111,12 @@ impl Domain {
 
     fn rack(&self, block: usize) -> Option<&Rack> {
         self.blocks.get(block)?.rack.as_ref()
+    }
+}
+
+impl Rack {
+    pub(super) fn nodes(&self) -> impl Iterator<Item = &str> {
+        self.members.split_ascii_whitespace()
     }
 }
 
@@ -172,7 +178,7 @@ impl Usher<'_, '_> {
     fn recognise(&mut self, rack: Vertex, claimed: &mut HashSet<usize>) -> bool {
         let Some((block, shared)) = self.origin(rack) else { return false };
         let Some(old) = &mut self.domain.blocks[block].rack else { return false };
-        let had = old.members.split_ascii_whitespace().count();
+        let had = old.nodes().count();
         if 2 * shared <= had || !claimed.insert(block) {
             return false;
         }

@@ -22,7 +22,7 @@ pub(super) fn update(aliases: Option<&[Alias]>, fabric: &Fabric, domains: &mut [
     let former: HashMap<_, _> = former.map(|alias| (alias.node, alias.slurm_names)).collect();
     for rack in racks_mut(domains) {
         let mut aliases = Vec::new();
-        for node in rack.members.split_ascii_whitespace() {
+        for node in rack.nodes() {
             let mut names = Vec::new();
             if let Some(current) = current.get(node) {
                 for &name in current {
