@@ -172,7 +172,7 @@ impl Output {
 
     /// Whether writing it would replace something that Berth did not write.
     pub fn is_foreign(&self) -> bool {
-        !self.dialect.is_marked(&self.current) && !matches!(self.topology(), Ok(None))
+        !matches!(self.unmarked_topology(), Ok(None))
     }
 
     /// What to write so that the output holds `wanted`. None if Slurm would see no difference.
@@ -185,8 +185,11 @@ impl Output {
 
     /// For a layout whose ledger is someone else's: the hold on replacing a topology that Berth did not write.
     pub fn adoption_for(&self, wanted: &Topology) -> Result<Option<Hold>, Problem> {
-        let foreign = if self.dialect.is_marked(&self.current) { None } else { self.topology()? };
-        Ok(foreign.and_then(|old| adoption(self, &old, wanted)))
+        Ok(self.unmarked_topology()?.and_then(|old| adoption(self, &old, wanted)))
+    }
+
+    fn unmarked_topology(&self) -> Result<Option<Topology>, Problem> {
+        if self.dialect.is_marked(&self.current) { Ok(None) } else { self.topology() }
     }
 
     /// A `topology.conf` that cannot be read counts as having no block.
