@@ -30,7 +30,11 @@ impl TopologyFile {
     }
 
     pub(super) fn read(&self) -> Result<Output> {
-        Ok(Output::new(self.path.display().to_string(), &self.topology_name, self.text()?.unwrap_or_default()))
+        Ok(self.holding(self.text()?.unwrap_or_default()))
+    }
+
+    fn holding(&self, text: String) -> Output {
+        Output::new(self.path.display().to_string(), &self.topology_name, text)
     }
 
     fn text(&self) -> Result<Option<String>> {
@@ -66,8 +70,8 @@ impl TopologyFile {
 
     /// Notes what to go back to, unless the file is an earlier attempt, and then replaces it.
     pub(super) fn replace(&self, text: &str, store: &mut Store) -> Result<()> {
-        self.keep_if_foreign()?;
         let current = self.text()?;
+        self.keep_if_foreign(current.as_deref().unwrap_or_default())?;
         store.update(|state| {
             let earlier = state.unconfirmed.take().filter(|earlier| earlier.is_attempt(current.as_deref()));
             let note = earlier.unwrap_or(Unconfirmed { last_good: current, attempts: BTreeSet::new() });
@@ -77,13 +81,12 @@ impl TopologyFile {
     }
 
     /// Someone's own topology has comments and names that no ledger holds. An earlier copy is never replaced.
-    fn keep_if_foreign(&self) -> Result<()> {
-        let (copy, output) = (self.companion("before-berth"), self.read()?);
-        if copy.exists() || !output.is_foreign() {
+    fn keep_if_foreign(&self, text: &str) -> Result<()> {
+        let copy = self.companion("before-berth");
+        if copy.exists() || !self.holding(text.into()).is_foreign() {
             return Ok(());
         }
-        let text = output.current.text.as_bytes();
-        files::replace(&copy, text).with_context(|| format!("cannot write `{}`", copy.display()))
+        files::replace(&copy, text.as_bytes()).with_context(|| format!("cannot write `{}`", copy.display()))
     }
 
     /// Puts the last good file back if an unconfirmed one is in its place, and says whether it did. Someone's repair is
