@@ -62,10 +62,15 @@ pub fn culprits<D: Decision>(policy: &Policy, question: &D) -> Vec<usize> {
     let (mut found, mut rest, mut sound) = (Vec::new(), None, 0);
     while found.len() < MOST_CULPRITS {
         let question = rest.as_ref().unwrap_or(question);
+        // The first `sound` objects get an answer and the first `faulty` do not, so the next culprit lies between.
         let mut faulty = question.objects();
         while sound + 1 < faulty {
             let middle = sound.midpoint(faulty);
-            *(if faults_on_first(question, middle) { &mut faulty } else { &mut sound }) = middle;
+            if faults_on_first(question, middle) {
+                faulty = middle;
+            } else {
+                sound = middle;
+            }
         }
         found.push(sound + found.len());
         match question.without(sound..sound + 1) {
