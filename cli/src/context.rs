@@ -4,11 +4,13 @@ use std::cell::OnceCell;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
+use berth_checks::{Decision, Failure};
+use berth_decider::Decider;
 use berth_engine::types::Finding;
 use berth_engine::{LoadError, Policy};
-use berth_host_core::input::Input;
-use berth_host_core::policy::{Decider, Decision, Failure, Spec, Untrusted};
-use berth_host_core::report::Problem;
+use berth_input::Input;
+use berth_input::report::Problem;
+use berth_rollout::{Spec, Untrusted};
 use serde::Serialize;
 
 use crate::diagnostics;

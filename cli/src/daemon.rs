@@ -4,8 +4,9 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use berth_host_core::policy::{Decider, Rollout, Source, Store, Supervisor, Wishes};
-use berth_host_core::service::{Options, Service};
+use berth_decider::Decider;
+use berth_rollout::{Rollout, Source, Store, Supervisor, Wishes};
+use berth_service::{Options, Service};
 
 use crate::context::{Context, Outcome};
 use crate::loading::loader;
@@ -83,7 +84,7 @@ impl DaemonArgs {
 
 /// Runs a command's asynchronous part.
 pub fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
-    berth_host_core::install_tls();
+    berth_service::install_tls();
     share_one_heap();
     // The work is waiting on other servers, and the policy has threads of its own.
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;

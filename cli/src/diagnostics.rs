@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
 use berth_engine::types::{Excerpt, Finding, Severity};
-use berth_host_core::report::{Place, Problem, is_unprintable, printable, subject_name};
+use berth_input::report::{Place, Problem, is_unprintable, printable, subject_name};
 
 /// Further findings with one code are only counted.
 const SHOWN_OF_A_KIND: usize = 20;

@@ -1,7 +1,7 @@
 //! What the JSON of every command has in common.
 
 use berth_engine::types::{Finding, Severity};
-use berth_host_core::report::is_unprintable;
+use berth_input::report::is_unprintable;
 use serde::Serialize;
 use serde_json::{Value, json};
 

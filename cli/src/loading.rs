@@ -4,9 +4,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Context;
+use berth_decider::journal::Journal;
 use berth_engine::{Compiler, Digest};
-use berth_host_core::policy::journal::Journal;
-use berth_host_core::policy::{Loader, Settings, Source, Spec, Trust};
+use berth_rollout::{Loader, Settings, Source, Spec, Trust};
 use indicatif::{ProgressBar, ProgressFinish};
 
 use crate::component;

@@ -5,8 +5,8 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use berth_engine::types::Finding;
-use berth_host_core::input::{Document, Source, Text};
-use berth_host_core::report::{Problem, nearest};
+use berth_input::report::{Problem, nearest};
+use berth_input::{Document, Source, Text};
 use clap::error::ErrorKind;
 use clap::parser::ValueSource;
 use clap::{Arg, Command};

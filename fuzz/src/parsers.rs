@@ -6,12 +6,13 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use berth_engine::types::Finding;
-use berth_host_core::hostlist;
-use berth_host_core::input::{Input, Source};
-use berth_host_core::report::Problem;
-use berth_host_core::topology::{Columns, Dialect, Sheets, Stored};
 use berth_host_k8s::{dra, modelplane};
 use berth_host_slurm::{listing, loaded::Loaded};
+use berth_input::report::Problem;
+use berth_input::{Input, Source};
+use berth_layout::Stored;
+use berth_topology::hostlist;
+use berth_topology::{Columns, Dialect, Sheets};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if let Ok(stored) = Stored::decode("ledger", bytes) {

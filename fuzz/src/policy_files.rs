@@ -6,8 +6,9 @@
 use std::fs;
 use std::sync::LazyLock;
 
+use berth_decider::journal;
 use berth_engine::Compiler;
-use berth_host_core::policy::{Loader, PublicKey, Source, Store, Trust, Untrusted, journal};
+use berth_rollout::{Loader, PublicKey, Source, Store, Trust, Untrusted};
 use tempfile::TempDir;
 
 struct Fixture {

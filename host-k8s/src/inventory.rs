@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use berth_engine::types::Finding;
-use berth_host_core::input::{Input, Text};
-use berth_host_core::report::Problem;
-use berth_host_core::topology::{Columns, Entry, Inventory, Sheets, Slot};
+use berth_input::report::Problem;
+use berth_input::{Input, Text};
+use berth_topology::{Columns, Entry, Inventory, Sheets, Slot};
 use k8s_openapi::api::core::v1::Node;
 use kube::ResourceExt;
 use serde::Deserialize;

@@ -10,7 +10,7 @@ pub mod watch;
 
 /// A client for the current kubeconfig context, or for the cluster that this pod runs in.
 pub async fn connect() -> anyhow::Result<kube::Client> {
-    berth_host_core::install_tls();
+    berth_service::install_tls();
     // `kube` gives the cause three times over, and with it why this is not a pod.
     let error = match kube::Client::try_default().await {
         Err(kube::Error::InferConfig(error)) if std::env::var_os("KUBERNETES_SERVICE_HOST").is_none() => {

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use berth_engine::types::Finding;
-use berth_host_core::features::is_node_listing;
-use berth_host_core::input::{Document, Input};
-use berth_host_core::report::Problem;
+use berth_input::report::Problem;
+use berth_input::{Document, Input};
+use berth_topology::features::is_node_listing;
 use serde::de::IgnoredAny;
 
 use crate::nodes::{self, Node, NodeList};

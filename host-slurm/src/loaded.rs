@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result};
-use berth_host_core::hostlist;
-use berth_host_core::topology::{Line, Topology};
+use berth_topology::hostlist;
+use berth_topology::{Line, Topology};
 
 use crate::nodes::Node;
 

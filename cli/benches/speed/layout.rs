@@ -1,8 +1,8 @@
 //! The layout of a large fleet, and of one a tenth its size.
 
 use berth_engine::topology::{History, LayoutInput, Shape};
-use berth_host_core::input::Source;
-use berth_host_core::topology::{Columns, Sheets};
+use berth_input::Source;
+use berth_topology::{Columns, Sheets};
 
 use crate::measure::{STANDARD, heading, median, milliseconds, ms, process, row};
 use crate::support::Scratch;

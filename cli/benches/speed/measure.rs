@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use std::time::Instant;
 
 use berth_engine::{Compiler, Policy};
-use berth_host_core::input::{Input, Source};
+use berth_input::{Input, Source};
 
 use crate::support::{root, run};
 

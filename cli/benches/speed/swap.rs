@@ -3,8 +3,8 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use berth_engine::Fleet;
-use berth_host_core::policy::State;
 use berth_host_k8s::dra::{self, Published};
+use berth_rollout::State;
 use serde_json::json;
 
 use crate::measure::{STANDARD, heading, input, median, milliseconds, ms, row};

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use berth_host_core::policy::Supervisor;
 use berth_host_k8s::controller::{self, Options};
+use berth_rollout::Supervisor;
 
 use crate::context::{Context, Outcome};
 use crate::daemon::{DaemonArgs, block_on};
@@ -40,6 +40,6 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<Outcome> {
 }
 
 pub fn print_crds(context: &Context) -> anyhow::Result<Outcome> {
-    context.print(&berth_host_core::yaml::documents(&controller::crds()?)?)?;
+    context.print(&berth_files::yaml::documents(&controller::crds()?)?)?;
     Ok(Outcome::Yes)
 }

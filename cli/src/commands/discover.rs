@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use berth_engine::Discover;
 use berth_engine::placement::{ClaimKind, ClassDevice, InferenceClass};
 use berth_engine::types::Finding;
-use berth_host_core::yaml;
+use berth_files::yaml;
 use berth_host_k8s::dra::{Published, properties_json};
 use serde::Serialize;
 use serde_json::{Value, json};

@@ -1,13 +1,13 @@
 //! `berth drift`: hand-written classes against what their pools publish.
 
 use anyhow::ensure;
+use berth_checks::Failure;
 use berth_engine::placement::{PlacementInput, Pool};
 use berth_engine::survey::{DriftInput, DriftReport};
 use berth_engine::types::{Finding, Severity};
-use berth_host_core::policy::Failure;
-use berth_host_core::report::printable;
 use berth_host_k8s::dra::Published;
 use berth_host_k8s::modelplane;
+use berth_input::report::printable;
 use serde_json::{Value, json};
 
 use super::Format;

@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::bail;
+use berth_checks::Failure;
+use berth_checks::allocation::selection_name;
 use berth_engine::Evaluate;
 use berth_engine::allocation::{DeviceGroup, Evaluation, Inventory, Selection};
 use berth_engine::types::Finding;
-use berth_host_core::allocation::selection_name;
-use berth_host_core::input::{Document, Source, Text};
-use berth_host_core::policy::Failure;
 use berth_host_k8s::dra::{self, Published};
+use berth_input::{Document, Source, Text};
 use serde::Deserialize;
 use serde_json::{Value, json};
 

@@ -7,14 +7,15 @@ use anyhow::{Context as _, ensure};
 use berth_engine::features::FeaturesInput;
 use berth_engine::topology::Ledger;
 use berth_engine::types::{Finding, Severity};
-use berth_host_core::features::{DEFAULT_PREFIX, declared, is_safe_feature, question};
-use berth_host_core::input::Input;
-use berth_host_core::topology::{Columns, Inventory, LedgerFile, laid_out, some_nodes};
 use berth_host_k8s::inventory::SourceLabels;
 use berth_host_k8s::slinky::FEATURES_ANNOTATION;
 use berth_host_slurm::commands::shell_command;
 use berth_host_slurm::listing;
 use berth_host_slurm::nodes::Node;
+use berth_input::Input;
+use berth_layout::LedgerFile;
+use berth_topology::features::{DEFAULT_PREFIX, declared, is_safe_feature, question};
+use berth_topology::{Columns, Inventory, laid_out, some_nodes};
 use serde_json::json;
 
 use crate::context::{Context, Outcome};

@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, bail, ensure};
 use berth_engine::topology::{History, Ledger};
 use berth_engine::types::Finding;
-use berth_host_core::hostlist;
-use berth_host_core::input::Source;
-use berth_host_core::report::{Problem, printable};
-use berth_host_core::topology::{self, Dialect, LedgerFile, Output, Stored, Topology, slots};
 use berth_host_k8s::block_topology::{ClusterLedger, Remains};
+use berth_input::Source;
+use berth_input::report::{Problem, printable};
+use berth_layout::{LedgerFile, Output, Stored};
+use berth_topology::hostlist;
+use berth_topology::{Dialect, Topology, slots};
 use comfy_table::{Table, presets};
 
 use super::Format;
@@ -102,9 +103,9 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<Outcome> {
                 Format::Json => context.print_json(&ledger_json(&ledger))?,
             }
         }
-        Command::Release { name, location } => location.edit(context, |ledger| topology::release(ledger, &name))?,
+        Command::Release { name, location } => location.edit(context, |ledger| berth_layout::release(ledger, &name))?,
         Command::Replace { old, new, location } => {
-            location.edit(context, |ledger| topology::replace(ledger, &old, &new))?;
+            location.edit(context, |ledger| berth_layout::replace(ledger, &old, &new))?;
         }
         Command::Rebuild(args) => return block_on(rebuild(&args, context)),
     }

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::Context as _;
+use berth_decider::journal::{self, Entry};
 use berth_engine::{Module, Policy};
-use berth_host_core::policy::journal::{self, Entry};
-use berth_host_core::policy::{Loader, Settings, Source, Trust};
-use berth_host_core::report::printable;
+use berth_input::report::printable;
+use berth_rollout::{Loader, Settings, Source, Trust};
 
 use crate::context::{Context, Outcome};
 use crate::loading::loader;

@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context as _, bail, ensure};
+use berth_checks::Failure;
 use berth_engine::types::Finding;
-use berth_host_core::policy::Failure;
-use berth_host_core::report::printable;
-use berth_host_core::topology::some_nodes;
 use berth_host_slurm::client::{Rest, Scontrol, Slurm, Token};
 use berth_host_slurm::commands::shell_command;
 use berth_host_slurm::daemon::{Consent, Daemon, Layouts, Mode, Origin, Report, Settings, Timing, TopologyFile};
+use berth_input::report::printable;
+use berth_topology::some_nodes;
 use humantime::parse_duration;
 
 use super::features::PrefixArg;

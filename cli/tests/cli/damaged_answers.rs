@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use berth_checks::Decision;
 use berth_engine::features::FeaturesInput;
 use berth_engine::placement::PlacementInput;
 use berth_engine::survey::DriftInput;
 use berth_engine::topology::LayoutInput;
 use berth_engine::{Discover, Evaluate, Explain};
-use berth_host_core::policy::Decision;
 use serde::Deserialize;
 use serde_json::{Value, json};
 

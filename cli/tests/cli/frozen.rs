@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use berth_host_core::policy::journal;
+use berth_decider::journal;
 
 use crate::support::policies::built;
 use crate::support::{berth, root};
@@ -47,5 +47,5 @@ fn the_first_state_folder_opens_whole() {
     for part in ["active", "previous", "candidate"] {
         assert!(stored[part].is_object() && status[part] == stored[part], "{status}");
     }
-    assert!(berth_host_core::policy::Store::new(&root().join(folder), true).orders().unwrap().approved.is_some());
+    assert!(berth_rollout::Store::new(&root().join(folder), true).orders().unwrap().approved.is_some());
 }

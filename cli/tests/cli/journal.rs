@@ -4,9 +4,9 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
+use berth_decider::Decider;
+use berth_decider::journal::Journal;
 use berth_engine::Policy;
-use berth_host_core::policy::Decider;
-use berth_host_core::policy::journal::Journal;
 
 use crate::support::policies::{self, built, faulty};
 use crate::support::rollout::{STANDARD, features_of};

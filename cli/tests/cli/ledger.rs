@@ -1,6 +1,6 @@
 //! The ledger from one run to the next, and `berth ledger`.
 
-use berth_host_core::topology::LedgerFile;
+use berth_layout::LedgerFile;
 
 use crate::support::{Ran, Scratch, berth, command, root, run};
 

@@ -1,8 +1,8 @@
 //! `berth place`, and ModelDeployments in `berth explain`.
 
+use berth_checks::{Decision, Impact};
 use berth_engine::placement::{EarlierReplica, PlacementInput, Plan};
-use berth_host_core::input::{Input, Source};
-use berth_host_core::policy::{Decision, Impact};
+use berth_input::{Input, Source};
 use serde_json::{Value, json};
 
 use crate::support::dra::{list, memory_at_least};

@@ -5,12 +5,13 @@ use std::fs;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use berth_checks::culprits;
 use berth_engine::placement::{Deployment, PlacementInput};
 use berth_engine::topology::{History, LayoutInput, Shape};
 use berth_engine::{Digest, Policy};
-use berth_host_core::input::{Input, Source};
-use berth_host_core::policy::{Offer, State, culprits};
-use berth_host_core::topology::{Columns, Sheets};
+use berth_input::{Input, Source};
+use berth_rollout::{Offer, State};
+use berth_topology::{Columns, Sheets};
 
 use crate::support::policies::{built, compiler, faulty};
 use crate::support::rollout::{Host, SITE_FEATURES, STANDARD, STANDARD_FEATURES, features_of, spec};

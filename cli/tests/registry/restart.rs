@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use berth_engine::{Compiler, Digest};
-use berth_host_core::policy::State;
+use berth_rollout::State;
 
 use crate::registry::Registry;
 use crate::support::policies::{built, faulty, tiny};

@@ -96,7 +96,7 @@ impl Scratch {
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> String {
         let path = PathBuf::from(self.path(name));
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
-        berth_host_core::files::replace(&path, contents.as_ref()).unwrap();
+        berth_files::replace(&path, contents.as_ref()).unwrap();
         self.path(name)
     }
 

@@ -16,7 +16,7 @@ pub fn built(folder: &'static str) -> String {
         let bytes = component::build(&super::root().join(folder), &flags).unwrap();
         let path = format!("{target_folder}/{}.wasm", folder.replace('/', "-"));
         std::fs::create_dir_all(target_folder).unwrap();
-        berth_host_core::files::replace(Path::new(&path), &bytes).unwrap();
+        berth_files::replace(Path::new(&path), &bytes).unwrap();
         path
     };
     BUILT.lock().unwrap().entry(folder).or_insert_with(build).clone()

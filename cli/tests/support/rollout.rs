@@ -4,11 +4,11 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use berth_checks::{Decision, Failure};
+use berth_decider::{Decided, Decider};
 use berth_engine::Compiler;
 use berth_engine::features::{FeatureNode, FeaturesInput, LaidOutBlock};
-use berth_host_core::policy::{
-    Decided, Decider, Decision, Failure, Loader, Offer, Rollout, Settings, Spec, Status, Store, Wishes,
-};
+use berth_rollout::{Loader, Offer, Rollout, Settings, Spec, Status, Store, Wishes};
 
 pub const STANDARD: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/standard.wasm"));
 
@@ -68,7 +68,7 @@ pub fn features_of(node: &str) -> FeaturesInput {
         nodes: vec![node.into()],
     };
     let node = FeatureNode { name: node.into(), origin: None, declared: "fast".into(), held: None };
-    berth_host_core::features::question("k8s/", vec![node], |_| Some([&[], &[]]), vec![block])
+    berth_topology::features::question("k8s/", vec![node], |_| Some([&[], &[]]), vec![block])
 }
 
 pub const STANDARD_FEATURES: &[&str] = &["k8s/fast"];

@@ -3,8 +3,8 @@
 use std::io::{Read, Write};
 
 use anyhow::{Context, ensure};
-use berth_host_core::report::Problem;
-use berth_host_core::topology::Stored;
+use berth_input::report::Problem;
+use berth_layout::Stored;
 use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
@@ -76,7 +76,7 @@ impl ClusterLedger {
     /// The ledger is in `namespace`, or else where the BlockTopology's status says.
     pub async fn open(client: &Client, name: &str, namespace: Option<&str>) -> anyhow::Result<Self> {
         ensure!(
-            name.split('.').all(berth_host_core::topology::is_label_value),
+            name.split('.').all(berth_checks::topology::is_label_value),
             "`{name}` cannot be a BlockTopology's name"
         );
         let topology = Api::<BlockTopology>::all(client.clone()).get_opt(name).await;

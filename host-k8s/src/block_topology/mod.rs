@@ -8,7 +8,7 @@ pub(crate) mod resource;
 use std::time::SystemTime;
 
 use anyhow::Context;
-use berth_host_core::topology::{Output, Stored};
+use berth_layout::{Output, Stored};
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{Api, ResourceExt};
 

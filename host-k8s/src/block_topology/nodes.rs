@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use berth_engine::topology::LayoutInput;
-use berth_host_core::topology::{Stored, slots};
+use berth_layout::Stored;
+use berth_topology::slots;
 use k8s_openapi::api::core::v1::Node;
 use kube::ResourceExt;
 

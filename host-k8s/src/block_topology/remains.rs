@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, ensure};
 use berth_engine::topology::LayoutInput;
-use berth_host_core::topology::{Line, Topology};
+use berth_topology::{Line, Topology};
 use k8s_openapi::api::core::v1::{ConfigMap, Node};
 use kube::api::ListParams;
 use kube::{Api, ResourceExt};

@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
+use berth_checks::topology::is_label_key;
 use berth_engine::topology::Shape;
-use berth_host_core::topology::{DEFAULT_TOPOLOGY_NAME, Output, is_label_key};
+use berth_layout::Output;
+use berth_topology::DEFAULT_TOPOLOGY_NAME;
 use k8s_openapi::api::core::v1::ConfigMap;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::CustomResource;

@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use berth_host_core::service::Service;
+use berth_service::Service;
 use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use kube::api::PostParams;

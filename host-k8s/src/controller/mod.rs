@@ -10,8 +10,9 @@ mod write;
 use std::sync::Arc;
 use std::time::Duration;
 
-use berth_host_core::policy::{Decider, Supervisor, Wishes};
-use berth_host_core::service::Service;
+use berth_decider::Decider;
+use berth_rollout::{Supervisor, Wishes};
+use berth_service::Service;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::{Client, CustomResourceExt};
 use prometheus_client::metrics::counter::Counter;

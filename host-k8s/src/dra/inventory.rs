@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use berth_engine::allocation::{DeviceClass, Inventory, Node, Reach, Slice};
 use berth_engine::types::{Entry, Finding};
-use berth_host_core::input::{Document, Input, Text};
-use berth_host_core::report::Problem;
-use berth_host_core::topology::some_nodes;
+use berth_input::report::Problem;
+use berth_input::{Document, Input, Text};
+use berth_topology::some_nodes;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 

@@ -1,7 +1,7 @@
 //! Reading the objects behind an inventory from the current cluster. Nothing here writes.
 
 use anyhow::{Context, bail};
-use berth_host_core::input::Document;
+use berth_input::Document;
 use kube::api::{Api, ApiResource, DynamicObject, GroupVersionKind, ListParams, TypeMeta};
 use kube::{Client, Error};
 

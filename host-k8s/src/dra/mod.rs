@@ -8,8 +8,8 @@ mod requests;
 mod slices;
 
 use berth_engine::types::Finding;
-use berth_host_core::input::{Document, Input};
-use berth_host_core::report::Problem;
+use berth_input::report::Problem;
+use berth_input::{Document, Input};
 
 pub use self::claims::{claim_documents, claim_json, read_claim};
 pub use self::inventory::{POOL_LABEL, Published};

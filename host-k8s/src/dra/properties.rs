@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use berth_engine::dra::{self, Property, PropertyValue};
-use berth_host_core::input::Text;
+use berth_input::Text;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use berth_engine::dra;
 use berth_engine::types::Entry;
-use berth_host_core::input::Text;
+use berth_input::Text;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use berth_engine::placement::{self, ClaimKind, ClassDevice, Cluster, Pool};
 use berth_engine::types::{Entry, Finding};
-use berth_host_core::input::{Document, Text};
-use berth_host_core::report::Problem;
+use berth_input::report::Problem;
+use berth_input::{Document, Text};
 use schemars::JsonSchema;
 use serde::Deserialize;
 

@@ -8,11 +8,11 @@ mod pod;
 
 use std::collections::BTreeMap;
 
+use berth_checks::placement::subject;
 use berth_engine::placement::{Cluster, PlacementInput, Pool};
 use berth_engine::types::Finding;
-use berth_host_core::input::{Document, Input};
-use berth_host_core::placement::subject;
-use berth_host_core::report::{Problem, nearest};
+use berth_input::report::{Problem, nearest};
+use berth_input::{Document, Input};
 use serde::Deserialize;
 use serde_json::Value;
 

@@ -1,7 +1,7 @@
 //! A `nodeSelector` as it is written. The comments on the types are the CRD's descriptions.
 
 use berth_engine::dra;
-use berth_host_core::input::Text;
+use berth_input::Text;
 use schemars::JsonSchema;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use berth_checks::placement::replicas_by_pool;
 use berth_engine::Digest;
 use berth_engine::placement::{Deployment, Outcome, PodClaim};
-use berth_host_core::placement::replicas_by_pool;
 use serde_json::{Value, json};
 
 use super::Declared;

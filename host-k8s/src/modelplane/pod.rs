@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use berth_host_core::input::Text;
+use berth_input::Text;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 

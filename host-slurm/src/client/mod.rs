@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use anyhow::{Context, Result, ensure};
-use berth_host_core::features::is_safe_node_name;
+use berth_topology::features::is_safe_node_name;
 pub use rest::{Rest, Token};
 pub use scontrol::Scontrol;
 

@@ -85,7 +85,7 @@ impl Rest {
         let parsed = Url::parse(url).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
         let url = parsed.context("the slurmrestd URL must begin with `http://` or `https://` and name a host")?;
         ensure!(url.username().is_empty() && url.password().is_none(), "the slurmrestd URL must hold no credentials");
-        berth_host_core::install_tls();
+        berth_service::install_tls();
         // A redirect or a proxy would be handed the token.
         let builder = Client::builder().timeout(timeout).redirect(redirect::Policy::none()).no_proxy();
         let builder = match authorities {

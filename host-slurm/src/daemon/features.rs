@@ -6,11 +6,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use berth_decider::Decider;
 use berth_engine::features::{FeaturePlan, FeatureUpdate, FeaturesInput};
 use berth_engine::types::Finding;
-use berth_host_core::features::question;
-use berth_host_core::policy::Decider;
-use berth_host_core::topology::{Rivalry, some_nodes};
+use berth_layout::Rivalry;
+use berth_topology::features::question;
+use berth_topology::some_nodes;
 
 use super::Report;
 use super::cluster::Cluster;

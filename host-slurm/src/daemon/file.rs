@@ -8,9 +8,9 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 use berth_engine::Digest;
 use berth_engine::types::Finding;
-use berth_host_core::files;
-use berth_host_core::input::Source;
-use berth_host_core::topology::{Dialect, Output};
+use berth_input::Source;
+use berth_layout::Output;
+use berth_topology::Dialect;
 
 use super::state::{Store, Unconfirmed};
 
@@ -77,7 +77,8 @@ impl TopologyFile {
             let note = earlier.unwrap_or(Unconfirmed { last_good: current, attempts: BTreeSet::new() });
             state.unconfirmed.insert(note).attempts.insert(Digest::of(text.as_bytes()).to_string());
         })?;
-        files::replace(&self.path, text.as_bytes()).with_context(|| format!("cannot write `{}`", self.path.display()))
+        berth_files::replace(&self.path, text.as_bytes())
+            .with_context(|| format!("cannot write `{}`", self.path.display()))
     }
 
     /// Someone's own topology has comments and names that no ledger holds. An earlier copy is never replaced.
@@ -86,7 +87,7 @@ impl TopologyFile {
         if copy.exists() || !self.holding(text.into()).is_foreign() {
             return Ok(());
         }
-        files::replace(&copy, text.as_bytes()).with_context(|| format!("cannot write `{}`", copy.display()))
+        berth_files::replace(&copy, text.as_bytes()).with_context(|| format!("cannot write `{}`", copy.display()))
     }
 
     /// Puts the last good file back if an unconfirmed one is in its place, and says whether it did. Someone's repair is
@@ -96,7 +97,7 @@ impl TopologyFile {
         let current = self.text()?;
         let restored = match &note.last_good {
             _ if current == note.last_good || !note.is_attempt(current.as_deref()) => return Ok(false),
-            Some(text) => files::replace(&self.path, text.as_bytes()),
+            Some(text) => berth_files::replace(&self.path, text.as_bytes()),
             None => std::fs::remove_file(&self.path),
         };
         restored.map(|()| true).with_context(|| format!("cannot restore `{}`", self.path.display()))

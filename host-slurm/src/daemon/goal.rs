@@ -4,15 +4,14 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result};
+use berth_decider::Decider;
 use berth_engine::features::{FeatureNode, LaidOutBlock};
 use berth_engine::topology::{LayoutInput, Ledger, Shape};
 use berth_engine::types::Finding;
-use berth_host_core::features::declared;
-use berth_host_core::policy::Decider;
-use berth_host_core::topology::{
-    Dialect, Hold, HoldKind, Inventory, LedgerFile, Output, Pass, Plan, Stop, Stored, Topology, laid_out, slots,
-};
 use berth_host_k8s::block_topology;
+use berth_layout::{Hold, HoldKind, LedgerFile, Output, Pass, Plan, Stop, Stored};
+use berth_topology::features::declared;
+use berth_topology::{Dialect, Inventory, Topology, laid_out, slots};
 
 use super::file::TopologyFile;
 use super::report::Report;

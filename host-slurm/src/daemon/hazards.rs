@@ -2,8 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use berth_checks::topology::is_label_value;
 use berth_engine::types::Finding;
-use berth_host_core::topology::{Dialect, Line, Output, Topology, is_label_value, some_nodes};
+use berth_layout::Output;
+use berth_topology::{Dialect, Line, Topology, some_nodes};
 
 use crate::client::Release;
 use crate::nodes::Node;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use berth_host_core::topology::Topology;
+use berth_topology::Topology;
 
 use super::cluster::Cluster;
 use crate::client::Controller;

@@ -18,10 +18,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use berth_host_core::policy::Decider;
-use berth_host_core::service::{Reconciler, Service, Wake};
-use berth_host_core::topology::Columns;
+use berth_decider::Decider;
 use berth_host_k8s::inventory::SourceLabels;
+use berth_service::{Reconciler, Service, Wake};
+use berth_topology::Columns;
 use futures::FutureExt;
 
 use self::cluster::Cluster;

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use berth_engine::features::FeatureUpdate;
 use berth_engine::types::{Finding, Severity};
-use berth_host_core::input::Source;
-use berth_host_core::report::one_line;
-use berth_host_core::service::Service;
-use berth_host_core::topology::some_nodes;
+use berth_input::Source;
+use berth_input::report::one_line;
+use berth_service::Service;
+use berth_topology::some_nodes;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;

@@ -6,13 +6,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use berth_engine::types::Finding;
-use berth_host_core::input::{self, Input};
-use berth_host_core::report::Problem;
-use berth_host_core::service::Wake;
-use berth_host_core::topology::{Columns, Inventory};
 use berth_host_k8s::inventory::{NodeFacts, SourceLabels};
 use berth_host_k8s::slinky::{WORKER_SELECTOR, Worker, WorkerPod};
 use berth_host_k8s::watch::Cache;
+use berth_input::Input;
+use berth_input::report::Problem;
+use berth_service::Wake;
+use berth_topology::{Columns, Inventory};
 use k8s_openapi::api::core::v1::Node;
 use kube::Api;
 use kube::runtime::watcher::Config;
@@ -95,7 +95,7 @@ impl Source {
     }
 
     fn read_file(&self, path: &Path, store: &mut Store) -> Result<Inventory> {
-        let file = input::Source::read(path)?;
+        let file = berth_input::Source::read(path)?;
         // Cut-off JSON fails to parse, but a cut-off row or label reads as a shorter one.
         let (is_json, ends_in_newline) = (file.text.starts_with(['{', '[']), file.text.ends_with('\n'));
         if store.get().inventory_ends_in_newline && !ends_in_newline && !is_json && !file.text.is_empty() {

@@ -6,7 +6,6 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use berth_engine::Digest;
-use berth_host_core::files;
 use serde::{Deserialize, Serialize};
 
 const VERSION: u32 = 1;
@@ -68,7 +67,7 @@ impl Store {
         let mut state = self.state.clone();
         change(&mut state);
         if let Some(path) = self.path.as_ref().filter(|_| state != self.state) {
-            files::replace(path, &serde_json::to_vec(&state)?)
+            berth_files::replace(path, &serde_json::to_vec(&state)?)
                 .with_context(|| format!("cannot save the daemon's state `{}`", path.display()))?;
         }
         self.state = state;

@@ -5,8 +5,9 @@ use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use berth_engine::types::Finding;
-use berth_host_core::service::Backoff;
-use berth_host_core::topology::{Dialect, Output, Rivalry, Topology, some_nodes};
+use berth_layout::{Output, Rivalry};
+use berth_service::Backoff;
+use berth_topology::{Dialect, Topology, some_nodes};
 
 use super::cluster::Cluster;
 use super::file::TopologyFile;

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use berth_checks::allocation::verdict_name;
 use berth_engine::allocation::{self, Choice, Detail, Node, Reason};
-use berth_host_core::allocation::verdict_name;
-use berth_host_core::input::or_default_namespace;
+use berth_input::or_default_namespace;
 use serde::Serialize;
 use serde_json::Value;
 

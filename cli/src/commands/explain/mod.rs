@@ -9,10 +9,10 @@ use std::path::PathBuf;
 use berth_engine::allocation::{Explanation, Node, Verdict};
 use berth_engine::types::{Finding, Subject};
 use berth_engine::{Explain, Explained};
-use berth_host_core::input::{Document, Input};
-use berth_host_core::report::{Problem, nearest};
 use berth_host_k8s::dra::{self, Published};
 use berth_host_k8s::modelplane;
+use berth_input::report::{Problem, nearest};
+use berth_input::{Document, Input};
 
 pub use self::text::{some_of, write_detail};
 use super::{Format, place};

@@ -1,10 +1,10 @@
 //! `berth explain` for people. What needs attention comes last, where a terminal leaves it in view.
 
 use anstyle::{AnsiColor, Style};
+use berth_checks::allocation::verdict_name;
 use berth_engine::allocation::{Choice, Detail, Explanation, Miss, Node, Verdict};
 use berth_engine::types::Severity;
-use berth_host_core::allocation::verdict_name;
-use berth_host_core::report::{printable, subject_name};
+use berth_input::report::{printable, subject_name};
 
 use super::Judged;
 

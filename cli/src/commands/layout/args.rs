@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
+use berth_checks::topology::{is_label_key, is_label_value};
 use berth_engine::topology::Shape;
-use berth_host_core::topology::{DEFAULT_TOPOLOGY_NAME, is_label_key, is_label_value};
 use berth_host_k8s::inventory::{DEFAULT_BASE_LABEL, DEFAULT_PARENT_LABEL, SourceLabels};
+use berth_topology::DEFAULT_TOPOLOGY_NAME;
 
 #[derive(clap::Args)]
 pub struct LayoutArgs {

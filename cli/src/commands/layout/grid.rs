@@ -1,8 +1,8 @@
 //! A layout as the map and the picture show it: a row for each parent, and a cell for each position.
 
 use berth_engine::topology::{Ledger, RackState};
-use berth_host_core::report::printable;
-use berth_host_core::topology::{Slot, domain_slots, sizes};
+use berth_input::report::printable;
+use berth_topology::{Slot, domain_slots, sizes};
 
 pub struct Grid {
     pub nodes_per_block: usize,

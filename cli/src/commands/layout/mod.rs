@@ -9,12 +9,13 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
 use anyhow::ensure;
+use berth_checks::Failure;
 use berth_engine::topology::{History, Layout, LayoutInput, Ledger, Shape};
 use berth_engine::types::{Finding, Severity};
-use berth_host_core::input::Input;
-use berth_host_core::policy::Failure;
-use berth_host_core::topology::{Columns, Dialect, LedgerFile, Sheets, Stored, Topology, drop_warning, slots};
 use berth_host_k8s::inventory::{DEFAULT_BLOCK_LABEL, DEFAULT_DOMAIN_LABEL, OutputLabels};
+use berth_input::Input;
+use berth_layout::{LedgerFile, Stored, drop_warning};
+use berth_topology::{Columns, Dialect, Sheets, Topology, slots};
 use serde_json::{Value, json};
 
 pub use self::args::LayoutArgs;

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use berth_checks::allocation::verdict_name;
+use berth_checks::placement::{pool_name, reason};
 use berth_engine::allocation::Verdict;
 use berth_engine::placement::{self, Deployment, Served};
 use berth_engine::types::Finding;
-use berth_host_core::allocation::verdict_name;
-use berth_host_core::input::{Document, Input};
-use berth_host_core::placement::{pool_name, reason};
+use berth_input::{Document, Input};
 use serde_json::{Value, json};
 
 use super::{Placed, is_complete, is_error, text};

@@ -1,7 +1,7 @@
 //! `berth place -o json`.
 
+use berth_checks::placement::causes;
 use berth_engine::placement::{self, Outcome};
-use berth_host_core::placement::causes;
 use serde::Serialize;
 
 use super::Placed;

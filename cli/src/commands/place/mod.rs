@@ -8,12 +8,12 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::bail;
+use berth_checks::placement::subject;
 use berth_engine::placement::{self, Deployment};
 use berth_engine::types::{Finding, Severity};
-use berth_host_core::input::{Input, or_default_namespace};
-use berth_host_core::placement::subject;
-use berth_host_core::yaml;
+use berth_files::yaml;
 use berth_host_k8s::modelplane::{self, Declared};
+use berth_input::{Input, or_default_namespace};
 
 pub use self::explain::{Explained, explain};
 use crate::context::{Context, Outcome};
@@ -139,7 +139,7 @@ impl Placed {
         for ((deployment, outcome), workload) in self.each().zip(&self.declared.workloads) {
             let name = &deployment.name;
             if !is_complete((deployment, outcome)) && !invalid.contains(&(&deployment.namespace, name)) {
-                let reasons = berth_host_core::placement::reasons(&self.declared.input, deployment, outcome);
+                let reasons = berth_checks::placement::reasons(&self.declared.input, deployment, outcome);
                 let message = format!("`{name}` has {} placed: {reasons}", text::share(deployment, outcome));
                 findings.push(Finding::warning("not-placed", message).about(subject(deployment)).at("metadata.name"));
             }

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use anstyle::{AnsiColor, Style};
+use berth_checks::placement::{pool_names, reasons, replicas_by_pool, title};
 use berth_engine::placement::{Cause, ClaimKind, Deployment, Miss, Outcome, PlacementInput, PodClaim, Role, Served};
-use berth_host_core::placement::{pool_names, reasons, replicas_by_pool, title};
-use berth_host_core::report::printable;
+use berth_input::report::printable;
 
 use super::{Placed, is_complete};
 

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, ensure};
 use berth_engine::Digest;
-use berth_host_core::files;
 
 use crate::component;
 use crate::context::Context;
@@ -40,7 +39,7 @@ impl Crate {
         let inherits = format!("profile.{profile}.inherits=\"{parent}\"");
         let bytes = component::build(&self.folder, &["--profile", profile, "--config", &inherits])
             .map_err(anyhow::Error::msg)?;
-        files::replace(output, &bytes).with_context(|| format!("cannot write `{}`", output.display()))?;
+        berth_files::replace(output, &bytes).with_context(|| format!("cannot write `{}`", output.display()))?;
         Ok(Digest::of(&bytes))
     }
 }

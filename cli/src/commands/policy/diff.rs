@@ -4,15 +4,17 @@ use std::path::PathBuf;
 
 use anstyle::{AnsiColor, Style};
 use anyhow::ensure;
+use berth_checks::{Case, Change, Failure, Impact, ask_and_check};
+use berth_decider::journal;
 use berth_engine::topology::{History, LayoutInput};
 use berth_engine::types::Severity;
 use berth_engine::{Explain, Policy};
-use berth_host_core::input::Input;
-use berth_host_core::policy::{Case, Change, Failure, Impact, Source, ask_and_check, journal};
-use berth_host_core::report::{one_line, printable};
-use berth_host_core::topology::LedgerFile;
 use berth_host_k8s::dra::{self, Published};
 use berth_host_k8s::modelplane;
+use berth_input::Input;
+use berth_input::report::{one_line, printable};
+use berth_layout::LedgerFile;
+use berth_rollout::Source;
 use serde::Serialize;
 use serde_json::json;
 

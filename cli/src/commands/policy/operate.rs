@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, ensure};
 use berth_engine::Digest;
-use berth_host_core::policy::{Offer, Orders, Status, Store, Version};
-use berth_host_core::report::printable;
 use berth_host_k8s::controller::policy_module::Operator;
+use berth_input::report::printable;
+use berth_rollout::{Offer, Orders, Status, Store, Version};
 
 use crate::commands::Format;
 use crate::context::Context;

@@ -5,10 +5,9 @@ use std::path::PathBuf;
 
 use anyhow::Context as _;
 use berth_engine::Module;
-use berth_host_core::files;
-use berth_host_core::policy::registry::{self, Artifact};
-use berth_host_core::policy::{Source, Spec};
-use berth_host_core::report::printable;
+use berth_input::report::printable;
+use berth_rollout::registry::{self, Artifact};
+use berth_rollout::{Source, Spec};
 use serde_json::json;
 
 use crate::commands::Format;
@@ -55,7 +54,7 @@ pub fn push(args: &PushArgs, context: &Context) -> anyhow::Result<()> {
 
 pub fn pull(args: &PullArgs, context: &Context) -> anyhow::Result<()> {
     let (module, _) = load(&Source::Registry(args.artifact.clone()), context)?;
-    files::replace(&args.output, module.bytes())
+    berth_files::replace(&args.output, module.bytes())
         .with_context(|| format!("cannot write `{}`", args.output.display()))?;
     Ok(context.print(&format!("{}\n", module.digest()))?)
 }

@@ -7,9 +7,9 @@ use std::process::{Command, Output};
 
 use anyhow::Context as _;
 use berth_engine::types::Finding;
-use berth_host_core::input::{Document, Source as Text};
-use berth_host_core::policy::Source;
-use berth_host_core::report::printable;
+use berth_input::report::printable;
+use berth_input::{Document, Source as Text};
+use berth_rollout::Source;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -44,7 +44,7 @@ pub struct Args {
 struct Case {
     name: String,
     /// The arguments of `berth`. Paths start at the case file's folder.
-    command: Vec<berth_host_core::input::Text>,
+    command: Vec<berth_input::Text>,
     #[serde(default)]
     settings: Map<String, Value>,
     expect: Expected,
@@ -79,8 +79,7 @@ pub fn run(args: &Args, context: &Context) -> anyhow::Result<Outcome> {
         None => drop(args.source.build(&module)?),
     }
     // Settings that the cases use are settings that have to be safe.
-    let given =
-        context.load(&berth_host_core::policy::Spec { source: Source::File(module.clone()), ..Default::default() });
+    let given = context.load(&berth_rollout::Spec { source: Source::File(module.clone()), ..Default::default() });
     let mut all_settings: Vec<_> =
         cases.iter().filter(|case| case.expect.exit < 2).map(|case| settings(&case.settings)).collect();
     match given {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use berth_engine::placement::HeldDevices;
-use berth_host_core::input::Document;
+use berth_input::Document;
 use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::api::core::v1 as core;
 use k8s_openapi::api::resource::v1::{ResourceClaim, ResourceClaimTemplate};

@@ -17,8 +17,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use berth_engine::types::{Finding, Severity, Subject};
-use berth_host_core::report::without_subject;
-use berth_host_core::service::{Reconciler, Wake};
+use berth_input::report::without_subject;
+use berth_service::{Reconciler, Wake};
 
 pub(super) use self::crds::crds;
 use self::drift::{Drift, Exchange};

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use berth_checks::Failure;
+use berth_checks::placement::subject;
+use berth_decider::Decided;
 use berth_engine::Digest;
 use berth_engine::placement::{PlacementInput, Plan};
 use berth_engine::types::Subject;
-use berth_host_core::placement::subject;
-use berth_host_core::policy::{self, Decided, Failure};
 use futures::{FutureExt, StreamExt};
 use kube::Api;
 
@@ -119,7 +120,7 @@ impl<'a> Pass<'a> {
             let Some(policy) = decider.active().filter(|_| failure.is_policy_fault()) else { return Err(failure) };
             let revision = policy.revision();
             let found =
-                tokio::task::spawn_blocking(move || policy::culprits(&policy, &*live)).await.unwrap_or_default();
+                tokio::task::spawn_blocking(move || berth_checks::culprits(&policy, &*live)).await.unwrap_or_default();
             if found.is_empty() {
                 return Err(failure);
             }

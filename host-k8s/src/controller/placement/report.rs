@@ -1,8 +1,8 @@
 //! Turns the policy's answer for one ModelDeployment into its next status.
 
+use berth_checks::placement::{causes, pool_names, reasons};
 use berth_engine::Digest;
 use berth_engine::placement::{Deployment, Outcome, Replica};
-use berth_host_core::placement::{causes, pool_names, reasons};
 
 use super::cached::Custom;
 use super::drift::{self, Findings};

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
-use berth_host_core::policy::{Offer, Orders, State, Status, Wishes};
-use berth_host_core::service::{Reconciler, Wake};
+use berth_rollout::{Offer, Orders, State, Status, Wishes};
+use berth_service::{Reconciler, Wake};
 use kube::api::{ApiResource, DynamicObject, ListParams, Patch, PatchParams};
 use kube::runtime::watcher;
 use kube::{Api, Resource, ResourceExt};

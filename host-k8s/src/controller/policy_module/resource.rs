@@ -2,7 +2,7 @@
 
 use anyhow::{Context, anyhow};
 use berth_engine::Digest;
-use berth_host_core::policy::{Orders, Settings, Spec, Status, Trust, Wishes};
+use berth_rollout::{Orders, Settings, Spec, Status, Trust, Wishes};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::CustomResource;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};

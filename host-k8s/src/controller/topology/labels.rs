@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use berth_engine::topology::Ledger;
-use berth_host_core::topology::{slots, some_nodes};
+use berth_topology::{slots, some_nodes};
 use futures::StreamExt;
 use k8s_openapi::api::core::v1::Node;
 use kube::Api;

@@ -10,8 +10,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use berth_engine::topology::RackState;
-use berth_host_core::service::{Reconciler, Wake};
-use berth_host_core::topology::{Hold, Output, Pass, Plan, Rivalry, Stop, Stored, slots};
+use berth_layout::{Hold, Output, Pass, Plan, Rivalry, Stop, Stored};
+use berth_service::{Reconciler, Wake};
+use berth_topology::slots;
 use kube::api::{ApiResource, DynamicObject};
 use kube::runtime::events::EventType;
 use kube::runtime::watcher;
@@ -33,7 +34,7 @@ pub(super) struct Metrics {
 }
 
 impl Metrics {
-    pub(super) fn register(service: &berth_host_core::service::Service) -> Self {
+    pub(super) fn register(service: &berth_service::Service) -> Self {
         Self {
             ready: service.metric("block_topology_ready", "1 while a BlockTopology's whole layout is applied"),
             left_out: service.metric("block_topology_left_out", "The nodes that a BlockTopology leaves in no block"),

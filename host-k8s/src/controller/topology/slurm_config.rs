@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use berth_engine::topology::Ledger;
-use berth_host_core::topology::{Dialect, Output, Plan, Topology, slots, some_nodes};
+use berth_layout::{Output, Plan};
+use berth_topology::{Dialect, Topology, slots, some_nodes};
 
 use super::Turn;
 use super::status::Verdict;

@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
+use berth_checks::Failure;
 use berth_engine::topology::RackState;
 use berth_engine::types::{Finding, Severity};
-use berth_host_core::policy::Failure;
-use berth_host_core::report::one_line;
-use berth_host_core::topology::{Hold, HoldKind, Plan, Stop, slots};
+use berth_input::report::one_line;
+use berth_layout::{Hold, HoldKind, Plan, Stop};
+use berth_topology::slots;
 
 use crate::block_topology::resource::{BlockTopologyStatus, Held};
 use crate::controller::conditions::{Conditions, clipped};
@@ -155,7 +156,7 @@ fn applied_status(Applied { plan, verdicts }: &Applied, conditions: &mut Conditi
     let available = || slots(ledger).filter(|slot| slot.rack().is_some_and(|rack| rack.state == RackState::Available));
     BlockTopologyStatus {
         policy: plan.digest.to_string(),
-        block_sizes: berth_host_core::topology::sizes(&ledger.block_sizes),
+        block_sizes: berth_topology::sizes(&ledger.block_sizes),
         domains: ledger.domains.iter().filter(|domain| domain.id.as_ref().is_some_and(|id| !id.is_empty())).count()
             as i64,
         racks: available().count() as i64,

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use berth_host_core::service::Wake;
+use berth_service::Wake;
 use k8s_openapi::api::core::v1::{ConfigMap, Node};
 use kube::runtime::watcher::Config;
 use kube::{Api, Client, ResourceExt};

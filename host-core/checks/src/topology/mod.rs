@@ -1,0 +1,253 @@
+//! What a host verifies before it believes a layout.
+
+mod changes;
+
+use std::collections::{HashMap, HashSet};
+
+use berth_engine::topology::{Alias, Domain, History, Layout, LayoutInput, Ledger, Rack};
+use berth_engine::types::Finding;
+
+use crate::{Change, Decision};
+use berth_topology::features::is_safe_node_name;
+use berth_topology::{domain_slots, slots};
+
+/// Slurm's sizes are the first times 2^0 to 2^15.
+const MAX_RATIO: u32 = 1 << 15;
+
+impl Decision for LayoutInput {
+    fn check(&self, answer: &Layout) -> Vec<Finding> {
+        let mut dangers = flaws(&answer.ledger);
+        dangers.extend(strangers(self, &answer.ledger));
+        if let History::Ledger(before) = &self.history {
+            dangers.extend(moves(self, before, &answer.ledger));
+        }
+        dangers
+    }
+
+    fn changes(&self, before: &Layout, after: &Layout) -> Vec<Change> {
+        changes::between(&before.ledger, &after.ledger)
+    }
+}
+
+/// Whether Kubernetes takes the text as a label's value, and it is not empty. Slurm takes all of these as block names.
+pub fn is_label_value(text: &str) -> bool {
+    let edge = |c: char| c.is_ascii_alphanumeric();
+    text.len() <= 63
+        && text.starts_with(edge)
+        && text.ends_with(edge)
+        && text.chars().all(|c| edge(c) || "_.-".contains(c))
+}
+
+pub fn is_label_key(text: &str) -> bool {
+    let is_dns_part = |part: &str| is_label_value(part) && !part.contains(|c: char| c == '_' || c.is_uppercase());
+    match text.split_once('/') {
+        Some((prefix, name)) => prefix.len() <= 253 && prefix.split('.').all(is_dns_part) && is_label_value(name),
+        None => is_label_value(text),
+    }
+}
+
+/// What is wrong with a ledger by itself: whatever Slurm would die on or silently misread.
+pub fn flaws(ledger: &Ledger) -> Vec<Finding> {
+    let mut flaws = Vec::from_iter(size_flaw(ledger).map(|message| Finding::error("invalid-block-sizes", message)));
+    let mut flaw = |code, message: String| flaws.push(Finding::error(code, message));
+    if slots(ledger).next().is_none() {
+        flaw("no-blocks", "the topology has no block".into());
+    }
+    let (mut ids, mut names) = (HashSet::new(), HashSet::new());
+    for Domain { id, name, .. } in &ledger.domains {
+        if !is_label_value(name) && (!name.is_empty() || ledger.blocks_per_domain.is_some()) {
+            flaw("unsafe-name", format!("`{name}` cannot be the name of a domain"));
+        }
+        if !names.insert(name) || id.as_ref().is_some_and(|id| !ids.insert(id)) {
+            flaw("repeated-domain", format!("the domain `{name}` comes twice"));
+        }
+    }
+    let (mut blocks, mut racks, mut members, mut listed) = Default::default();
+    let is_new = |seen: &mut HashSet<_>, name| seen.insert(name);
+    for slot in slots(ledger) {
+        let name = slot.block.name.as_str();
+        // Slurm reads a block's name as a hostlist, and mangles a long number at its end.
+        if !is_label_value(name) || name.bytes().rev().take_while(u8::is_ascii_digit).count() > 9 {
+            flaw("unsafe-name", format!("`{name}` cannot be the name of a block"));
+        }
+        if !is_new(&mut blocks, name) {
+            flaw("repeated-block", format!("two blocks are named `{name}`"));
+        }
+        let Some(rack) = slot.rack() else { continue };
+        if !HashSet::<_>::insert(&mut racks, (&slot.domain.name, &rack.id)) {
+            flaw("repeated-rack", format!("the rack `{}` has two blocks", rack.id));
+        }
+        let slurm_nodes = slot.slurm_nodes();
+        if let Some(node) = slot.members().chain(slurm_nodes.iter().copied()).find(|node| !is_safe_node_name(node)) {
+            flaw("unsafe-name", format!("`{node}` cannot be the name of a node"));
+        }
+        let twice = slot.members().find(|node| !is_new(&mut members, node));
+        if let Some(node) = twice.or_else(|| slurm_nodes.into_iter().find(|node| !is_new(&mut listed, node))) {
+            flaw("repeated-node", format!("the node `{node}` is listed twice"));
+        }
+    }
+    flaws
+}
+
+fn size_flaw(ledger: &Ledger) -> Option<String> {
+    let sizes = &ledger.block_sizes;
+    let Some(&first @ 1..) = sizes.first() else { return Some("the first block size must be at least 1".into()) };
+    let is_level = |size: u32| {
+        size.is_multiple_of(first) && (size / first).is_power_of_two() && size / first <= MAX_RATIO && size < 1 << 31
+    };
+    if let Some(size) = sizes.iter().find(|&&size| !is_level(size)) {
+        return Some(format!("the block size {size} is not {first} times a power of two"));
+    }
+    if !sizes.is_sorted() {
+        return Some("the block sizes do not rise".into());
+    }
+    let lines = ledger.blocks_per_domain?.checked_next_power_of_two().unwrap_or(0);
+    if !sizes.iter().any(|size| size / first == lines) {
+        return Some(format!("no block size spans a domain of {lines} blocks"));
+    }
+    let Domain { name, blocks, .. } = ledger.domains.iter().find(|domain| domain.blocks.len() != lines as usize)?;
+    Some(format!("the domain `{name}` has {} blocks and not {lines}, so parents would interleave", blocks.len()))
+}
+
+/// Nodes that are neither in the inventory nor in the history.
+fn strangers(question: &LayoutInput, after: &Ledger) -> Vec<Finding> {
+    fn slurm_names(aliases: &Option<Vec<Alias>>) -> impl Iterator<Item = &String> {
+        aliases.iter().flatten().map(|alias| &alias.slurm_names)
+    }
+    fn lists(ledger: &Ledger) -> impl Iterator<Item = &String> {
+        let racks = slots(ledger).filter_map(|slot| slot.rack());
+        racks.flat_map(|rack| slurm_names(&rack.aliases).chain([&rack.members]))
+    }
+    let mut known: Vec<_> = question.groups.iter().flat_map(|group| [&group.ready, &group.not_ready]).collect();
+    known.extend(slurm_names(&question.aliases));
+    match &question.history {
+        History::Unrecorded | History::Fresh => {}
+        History::Ledger(before) => known.extend(lists(before)),
+        History::Seed(seed) => known.extend(seed.blocks.iter().map(|block| &block.nodes)),
+    }
+    let known: HashSet<_> = known.into_iter().flat_map(|names| names.split_ascii_whitespace()).collect();
+    let strangers = lists(after).filter_map(|names| names.split_ascii_whitespace().find(|name| !known.contains(name)));
+    strangers.map(|node| Finding::error("unknown-node", format!("the node `{node}` is not in the inventory"))).collect()
+}
+
+/// Entries that were dropped, moved or renamed without the operator's word.
+fn moves(question: &LayoutInput, before: &Ledger, after: &Ledger) -> Vec<Finding> {
+    let shape = &question.shape;
+    let asks_for_other_sizes = shape.nodes_per_block.is_some_and(|nodes| Some(&nodes) != before.block_sizes.first())
+        || shape.blocks_per_domain.is_some_and(|racks| Some(racks) != before.blocks_per_domain);
+    if shape.reshape && asks_for_other_sizes {
+        return Vec::new();
+    }
+    let mut messages = Vec::new();
+    if before.block_sizes != after.block_sizes {
+        messages.push("the block sizes differ from the ledger's".into());
+    }
+    for (index, old) in before.domains.iter().enumerate() {
+        match after.domains.get(index) {
+            Some(_) if old.id.is_none() => {}
+            Some(new) if (&new.id, &new.name) == (&old.id, &old.name) => messages.extend(moved_blocks(old, new)),
+            _ => messages.push(format!("the domain `{}` is dropped, moved or renamed", old.name)),
+        }
+    }
+    messages.into_iter().map(|message: String| Finding::error("block-moved", message)).collect()
+}
+
+fn moved_blocks(old: &Domain, new: &Domain) -> Vec<String> {
+    let seats: HashMap<_, _> = domain_slots(new).filter_map(|slot| Some((&slot.rack()?.id, slot.position))).collect();
+    let moved = domain_slots(old).filter_map(|slot| {
+        let Some(block) = new.blocks.get(slot.position - 1).filter(|block| block.name == slot.block.name) else {
+            return Some(format!("the block `{}` is dropped, moved or renamed", slot.block.name));
+        };
+        let rack = slot.rack()?;
+        let stays = match seats.get(&rack.id) {
+            Some(&position) => position == slot.position,
+            None => block.rack.as_ref().is_some_and(|heir| has_most_of(heir, rack)),
+        };
+        (!stays).then(|| format!("the rack `{}` loses its block `{}`", rack.id, block.name))
+    });
+    moved.collect()
+}
+
+fn has_most_of(heir: &Rack, rack: &Rack) -> bool {
+    let members: HashSet<_> = rack.members.split_ascii_whitespace().collect();
+    2 * heir.members.split_ascii_whitespace().filter(|node| members.contains(node)).count() > members.len()
+}
+
+#[cfg(test)]
+mod tests {
+    use berth_engine::topology::{Block, RackState, Shape};
+
+    use super::*;
+    use crate::Impact;
+    use berth_topology::Inventory;
+
+    fn sample() -> Ledger {
+        let domain = |name: &str| {
+            let block = |position| {
+                let (id, members) = (format!("r{position}"), format!("{name}{position}a {name}{position}b"));
+                let rack = Rack { id, state: RackState::Available, members, aliases: None, changing_since: None };
+                Block { name: format!("{name}_b{position}"), rack: Some(rack) }
+            };
+            Domain { id: Some(name.into()), name: name.into(), blocks: vec![block(1), block(2)] }
+        };
+        Ledger { block_sizes: vec![2, 4], blocks_per_domain: Some(2), domains: vec![domain("x"), domain("y")] }
+    }
+
+    fn rack(ledger: &mut Ledger, block: usize) -> &mut Rack {
+        ledger.domains[0].blocks[block].rack.as_mut().unwrap()
+    }
+
+    fn swap_racks(ledger: &mut Ledger) {
+        let [first, second] = &mut ledger.domains[0].blocks[..] else { panic!() };
+        std::mem::swap(&mut first.rack, &mut second.rack);
+    }
+
+    type Edit = fn(&mut Ledger);
+
+    fn edited(edit: Edit) -> Ledger {
+        let mut ledger = sample();
+        edit(&mut ledger);
+        ledger
+    }
+
+    #[test]
+    fn each_danger_has_its_own_reason() {
+        let shape =
+            Shape { nodes_per_block: None, blocks_per_domain: None, pad: false, position_pattern: None, reshape: true };
+        let question = LayoutInput { history: History::Ledger(sample()), ..Inventory::default().question(shape) };
+        let cases: [(Option<&str>, Edit); 16] = [
+            (None, |ledger| rack(ledger, 0).state = RackState::Unavailable),
+            (None, |ledger| rack(ledger, 0).id = "repartitioned".into()),
+            (Some("no-blocks"), |ledger| ledger.domains.clear()),
+            (Some("invalid-block-sizes"), |ledger| ledger.block_sizes = vec![18, 54]),
+            (Some("invalid-block-sizes"), |ledger| ledger.block_sizes = vec![0, 0]),
+            (Some("invalid-block-sizes"), |ledger| ledger.block_sizes = vec![2, 8]),
+            (Some("invalid-block-sizes"), |ledger| _ = ledger.domains[0].blocks.pop()),
+            (Some("repeated-block"), |ledger| ledger.domains[1].blocks[0].name = "x_b1".into()),
+            (Some("unsafe-name"), |ledger| ledger.domains[1].blocks[0].name = "a Nodes=b".into()),
+            (Some("unsafe-name"), |ledger| rack(ledger, 0).members = "x[1-9]".into()),
+            (Some("repeated-node"), |ledger| rack(ledger, 0).members = "y1a".into()),
+            (Some("unknown-node"), |ledger| rack(ledger, 0).members = "stranger".into()),
+            (Some("block-moved"), |ledger| ledger.domains.reverse()),
+            (Some("block-moved"), |ledger| ledger.domains[0].blocks[0].name = "other".into()),
+            (Some("block-moved"), |ledger| ledger.domains[0].blocks[0].rack = None),
+            (Some("block-moved"), swap_racks),
+        ];
+        for (index, (code, edit)) in cases.into_iter().enumerate() {
+            let answer = Layout { ledger: edited(edit), left_out: Vec::new(), expires: None, findings: Vec::new() };
+            assert_eq!(question.check(&answer).first().map(|finding| &*finding.code), code, "case {index}");
+        }
+    }
+
+    #[test]
+    fn a_difference_is_as_serious_as_its_worst_part() {
+        let worst = |before: &Ledger, after| changes::between(before, after).iter().map(|change| change.impact).max();
+        let (whole, short) = (sample(), edited(|ledger| rack(ledger, 0).members = "x1a".into()));
+        let (swapped, reordered) = (edited(swap_racks), edited(|ledger| ledger.domains.reverse()));
+        assert_eq!(worst(&whole, &whole), None);
+        assert_eq!(worst(&short, &whole), Some(Impact::Harmless));
+        assert_eq!(worst(&whole, &short), Some(Impact::TakesAway));
+        assert_eq!(worst(&whole, &swapped), Some(Impact::MovesBlock));
+        assert_eq!(worst(&whole, &reordered), Some(Impact::MovesBlock));
+    }
+}

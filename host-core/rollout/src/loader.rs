@@ -1,0 +1,185 @@
+//! From what the operator names to a policy that is fetched, trusted, compiled and content with its settings.
+
+use std::borrow::Cow;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail, ensure};
+use berth_engine::types::Finding;
+use berth_engine::{Compiler, Digest, Module, Policy};
+use serde_json::{Map, Value};
+
+use super::trust::Signature;
+use crate::{Source, Trust, Version, registry};
+use berth_checks::Failure;
+use berth_input::Document;
+
+pub(super) const MAX_MODULE_BYTES: u64 = 32 << 20;
+pub(super) const MAX_SIGNATURE_BYTES: u64 = 1 << 20;
+/// What follows a module's file name in the names of its signatures.
+const SIGNATURE_SUFFIXES: [&str; 3] = [".sigstore.json", ".bundle", ".sig"];
+
+/// The policy that an operator asks for.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Spec {
+    pub source: Source,
+    pub settings: Settings,
+    pub trust: Trust,
+}
+
+impl Spec {
+    /// The files whose change may make it another policy.
+    pub(super) fn files(&self) -> Vec<PathBuf> {
+        let mut files = Vec::new();
+        if let Source::File(module) = &self.source {
+            files.extend(signature_files(module).chain([module.clone()]));
+        }
+        if let Settings::File(settings) = &self.settings {
+            files.push(settings.clone());
+        }
+        files
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Settings {
+    Given(Map<String, Value>),
+    File(PathBuf),
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self::Given(Map::new())
+    }
+}
+
+impl Settings {
+    /// A mapping in JSON or YAML if it starts with `{`, and else the path of a file that holds one.
+    pub fn from_argument(text: &str) -> anyhow::Result<Self> {
+        if !text.trim_start().starts_with('{') {
+            ensure!(
+                !text.contains(": ") || Path::new(text).exists(),
+                "settings that are not a file go in braces: `{{{text}}}`"
+            );
+            return Ok(Self::File(text.into()));
+        }
+        Ok(Self::Given(mapping(&berth_input::Source::decode("the settings", text.into())?)?))
+    }
+
+    /// As JSON with sorted keys, so that equal settings are equal text.
+    pub fn text(&self) -> anyhow::Result<String> {
+        let mut settings = Value::Object(match self {
+            Self::Given(settings) => settings.clone(),
+            Self::File(path) => mapping(&berth_input::Source::read(path)?)?,
+        });
+        settings.sort_all_objects();
+        Ok(settings.to_string())
+    }
+}
+
+fn mapping(source: &std::sync::Arc<berth_input::Source>) -> anyhow::Result<Map<String, Value>> {
+    match &Document::read_all(source)?[..] {
+        [only] => Ok(only.parse()?),
+        // An empty file may be one that is being written, and would drop every setting.
+        _ => bail!("`{}` must hold one mapping; `{{}}` means no settings", source.name),
+    }
+}
+
+/// A policy that is fit to be tried.
+#[derive(Clone)]
+pub struct Candidate {
+    pub policy: Policy,
+    /// Where to get this very module again, as far as its source can say.
+    pub source: Source,
+    /// What the policy remarked on its settings.
+    pub warnings: Vec<Finding>,
+}
+
+impl Candidate {
+    pub fn version(&self) -> Version {
+        Version {
+            source: self.source.to_string(),
+            digest: self.policy.digest().to_string(),
+            settings: self.policy.settings().into(),
+            revision: self.policy.revision().to_string(),
+        }
+    }
+}
+
+/// Marks an error as the source's being out of reach, which says nothing against the policy.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot fetch the policy `{0}`")]
+pub struct Unreachable(String);
+
+pub struct Loader {
+    compiler: Compiler,
+    builtin: &'static [u8],
+    /// Called on a cache miss. Its value lives while the compiler runs.
+    while_compiling: fn() -> Box<dyn std::any::Any>,
+}
+
+impl Loader {
+    pub fn new(compiler: Compiler, builtin: &'static [u8], while_compiling: fn() -> Box<dyn std::any::Any>) -> Self {
+        Self { compiler, builtin, while_compiling }
+    }
+
+    /// Blocks. `held` is a module that need not be fetched or compiled again if the source still has it.
+    pub fn load(&self, spec: &Spec, held: Option<&Module>) -> anyhow::Result<Candidate> {
+        let settings = spec.settings.text()?;
+        let (module, source) = self.module(&spec.source, &spec.trust, held)?;
+        let policy = Policy::new(module, &settings);
+        let mut validated = policy.validate().map_err(Failure::from);
+        if let (Err(Failure::Refused(findings)), Source::Builtin) = (&mut validated, &source) {
+            let help = "these settings went to the built-in policy; name the policy that they are for";
+            findings.iter_mut().for_each(|finding| _ = finding.help.get_or_insert_with(|| help.into()));
+        }
+        Ok(Candidate { warnings: validated?, policy, source })
+    }
+
+    /// The module alone, with the source that names it exactly. Nothing is compiled before it is trusted.
+    pub fn module(&self, source: &Source, trust: &Trust, held: Option<&Module>) -> anyhow::Result<(Module, Source)> {
+        let unreachable = || Unreachable(source.to_string());
+        let (bytes, exact) = match source {
+            // It came with this program, and needs no more trust than that.
+            Source::Builtin => (Cow::Borrowed(self.builtin), Source::Builtin),
+            Source::File(path) => {
+                ensure!(
+                    !path.is_dir(),
+                    "`{}` is a folder; `berth policy build` makes a crate into a policy",
+                    path.display()
+                );
+                let bytes = read_file(path, MAX_MODULE_BYTES).with_context(unreachable)?;
+                let files = signature_files(path).filter_map(|file| read_file(&file, MAX_SIGNATURE_BYTES).ok());
+                let signatures: Vec<_> = files.flat_map(|file| Signature::parse(&file)).collect();
+                trust.check_signatures(&bytes, &Digest::of(&bytes), &signatures)?;
+                (bytes.into(), source.clone())
+            }
+            Source::Registry(artifact) => {
+                let pulled = registry::pull(artifact, held, !trust.keys.is_empty()).with_context(unreachable)?;
+                trust.check_signatures(&pulled.bytes, &pulled.manifest, &pulled.signatures)?;
+                (pulled.bytes.into(), Source::Registry(pulled.pinned))
+            }
+        };
+        trust.check_digest(&bytes)?;
+        match held.filter(|module| module.bytes() == &*bytes) {
+            Some(module) => Ok((module.clone(), exact)),
+            None => Ok((self.compiler.load(&bytes, self.while_compiling)?, exact)),
+        }
+    }
+}
+
+fn signature_files(module: &Path) -> impl Iterator<Item = PathBuf> {
+    SIGNATURE_SUFFIXES.into_iter().map(|suffix| [module.as_os_str(), suffix.as_ref()].join("".as_ref()).into())
+}
+
+fn read_file(path: &Path, limit: u64) -> anyhow::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(limit + 1).read_to_end(&mut bytes)?;
+    ensure!(bytes.len() as u64 <= limit, too_large(limit));
+    Ok(bytes)
+}
+
+pub(super) fn too_large(limit: u64) -> String {
+    format!("it is larger than the limit of {} MiB", limit >> 20)
+}
