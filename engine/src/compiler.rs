@@ -15,7 +15,7 @@ use crate::sandbox::{GUEST_STACK, Meter};
 
 const PACKAGE: &str = "berth:policy/";
 /// Every release with this prefix is compatible.
-const VERSION: &str = "0.1.";
+const VERSION: &str = "0.2.";
 
 /// The SHA-256 of a component, written `sha256:<hex>`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -18,7 +18,7 @@ mod bindings {
     });
 }
 
-pub use bindings::berth::policy::{dra, types};
+pub use bindings::berth::policy::{dra, objects, types};
 pub use bindings::exports::berth::policy::{allocation, features, placement, survey, topology};
 pub use compiler::{Compiler, Digest, LoadError, Module};
 pub use fault::Fault;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::bindings::exports::berth::policy::configuration;
 use crate::sandbox::Limits;
-use crate::types::{Finding, Severity};
+use crate::types::{Context, Finding, Kubernetes, Severity};
 use crate::{Digest, Fault, Module, Question};
 
 /// Starts a fresh instance of a policy and finds one of its interfaces. Each question gets an instance of its own, so
@@ -52,13 +52,18 @@ impl Policy {
         &self.settings
     }
 
+    pub(crate) fn context(&self, kubernetes: Kubernetes) -> Context {
+        Context { settings: self.settings.to_string(), kubernetes }
+    }
+
     /// Lets the policy judge its settings. Returns its warnings, or a refusal if it has an error.
     pub fn validate(&self) -> Result<Vec<Finding>, Fault> {
         if !self.module.interfaces().iter().any(|name| name.contains("/configuration@")) {
             return Ok(Vec::new());
         }
         let (mut sandbox, guest) = open!(self, configuration, Limits::BASE);
-        let findings = sandbox.call(Limits::BASE, |store| guest.call_validate(store, &self.settings))?;
+        let context = self.context(Kubernetes::unknown());
+        let findings = sandbox.call(Limits::BASE, |store| guest.call_validate(store, &context))?;
         let refused = findings.iter().any(|finding| finding.severity == Severity::Error);
         if refused { Err(Fault::Refused(findings)) } else { Ok(findings) }
     }

@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use exports::berth::policy::{allocation, configuration, features, placement, survey, topology};
 
 use crate::allocation::Fleet;
-use crate::types::{Finding, Subject};
+use crate::types::{Context, Finding, Subject};
 use crate::{Policy, Refusal};
 
 wit_bindgen::generate!({
@@ -31,7 +31,8 @@ macro_rules! export_policy {
 
 pub struct Component<P>(PhantomData<P>);
 
-fn configure<P: Policy>(settings: &str) -> Result<P, Refusal> {
+fn configure<P: Policy>(Context { settings, kubernetes }: Context) -> Result<P, Refusal> {
+    crate::context::enter(kubernetes);
     let invalid = |cause: String| {
         vec![
             Finding::error("invalid-settings", format!("invalid settings: {cause}"))
@@ -39,40 +40,40 @@ fn configure<P: Policy>(settings: &str) -> Result<P, Refusal> {
         ]
     };
     // By way of a value, so that no error has a position in the JSON that the host made, which the operator never sees.
-    let settings: serde_json::Value = serde_json::from_str(settings).map_err(|error| invalid(error.to_string()))?;
+    let settings: serde_json::Value = serde_json::from_str(&settings).map_err(|error| invalid(error.to_string()))?;
     serde_path_to_error::deserialize(settings).map_err(|error| invalid(error.to_string()))
 }
 
 impl<P: Policy> configuration::Guest for Component<P> {
-    fn validate(settings: String) -> Vec<Finding> {
-        configure::<P>(&settings).map_or_else(|refusal| refusal, |policy| policy.validate())
+    fn validate(context: Context) -> Vec<Finding> {
+        configure::<P>(context).map_or_else(|refusal| refusal, |policy| policy.validate())
     }
 }
 
 impl<P: Policy> placement::Guest for Component<P> {
-    fn place(settings: String, input: placement::PlacementInput) -> Result<placement::Plan, Refusal> {
-        configure::<P>(&settings)?.place(input)
+    fn place(context: Context, input: placement::PlacementInput) -> Result<placement::Plan, Refusal> {
+        configure::<P>(context)?.place(input)
     }
 }
 
 impl<P: Policy> topology::Guest for Component<P> {
-    fn lay_out(settings: String, input: topology::LayoutInput) -> Result<topology::Layout, Refusal> {
-        configure::<P>(&settings)?.lay_out(input)
+    fn lay_out(context: Context, input: topology::LayoutInput) -> Result<topology::Layout, Refusal> {
+        configure::<P>(context)?.lay_out(input)
     }
 }
 
 impl<P: Policy> features::Guest for Component<P> {
-    fn plan_features(settings: String, input: features::FeaturesInput) -> Result<features::FeaturePlan, Refusal> {
-        configure::<P>(&settings)?.plan_features(input)
+    fn plan_features(context: Context, input: features::FeaturesInput) -> Result<features::FeaturePlan, Refusal> {
+        configure::<P>(context)?.plan_features(input)
     }
 }
 
 impl<P: Policy> survey::Guest for Component<P> {
-    fn discover(_settings: String, inventory: allocation::Inventory) -> Result<survey::Discovery, Refusal> {
+    fn discover(_context: Context, inventory: allocation::Inventory) -> Result<survey::Discovery, Refusal> {
         crate::survey::discover(inventory)
     }
 
-    fn drift(_settings: String, input: survey::DriftInput) -> Result<survey::DriftReport, Refusal> {
+    fn drift(_context: Context, input: survey::DriftInput) -> Result<survey::DriftReport, Refusal> {
         crate::survey::drift(input)
     }
 }
@@ -83,7 +84,7 @@ impl<P: Policy> allocation::Guest for Component<P> {
 
 impl allocation::GuestFleet for Fleet {
     // These verdicts are Kubernetes' own, so no setting of this library changes them.
-    fn load(_settings: String, inventory: allocation::Inventory) -> Result<allocation::Fleet, Refusal> {
+    fn load(_context: Context, inventory: allocation::Inventory) -> Result<allocation::Fleet, Refusal> {
         Fleet::load(inventory).map(allocation::Fleet::new)
     }
 

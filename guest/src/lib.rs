@@ -7,6 +7,7 @@ mod allocation;
 // Public only for what `export_policy!` expands to.
 #[doc(hidden)]
 pub mod component;
+mod context;
 mod finding;
 mod names;
 mod policy;
@@ -17,5 +18,6 @@ pub mod features;
 pub mod placement;
 pub mod topology;
 
-pub use component::berth::policy::{dra, types};
+pub use component::berth::policy::{dra, objects, types};
+pub use context::kubernetes;
 pub use policy::{Policy, Refusal, Standard};

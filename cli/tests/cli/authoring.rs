@@ -17,7 +17,7 @@ fn a_scaffold_builds_and_passes_outside_the_repository() {
         |args: &[&str]| run(command().args(args).env("CARGO_TARGET_DIR", env!("BERTH_POLICY_TARGET_DIR")), "");
     building(&["policy", "test", &folder, "--debug"]).exits(0).prints("ok   a closed cluster gets none");
     let digest = building(&["policy", "build", &folder, "--debug", "-o", &module]).exits(0).stdout;
-    berth(&["policy", "inspect", &module]).exits(0).prints(&digest).prints("berth:policy/placement@0.1.0");
+    berth(&["policy", "inspect", &module]).exits(0).prints(&digest).prints("berth:policy/placement@0.2.0");
 
     let cases = "2nd Try/cases/closed.case.yaml";
     scratch.write(cases, scratch.read(cases).replace("{cluster: east}", "{cluster: north}"));

@@ -1,24 +1,12 @@
-//! What was written with the first release, or against it, still works. The files in `tests/frozen` never change.
+//! What was written with the first release still works. The files in `tests/frozen` never change.
 
 use std::collections::BTreeSet;
 
 use berth_decider::journal;
 
-use crate::support::policies::built;
 use crate::support::{berth, root};
 
 const JOURNAL: &str = "cli/tests/frozen/journal-1";
-
-#[test]
-fn a_policy_built_on_the_first_wit_is_asked_every_question() {
-    let frozen = built("cli/tests/frozen/policy");
-    berth(&["features", "examples/features", "--policy", &frozen]).exits(0).prints("k8s/frozen");
-    let replayed = berth(&["replay", JOURNAL, "--policy", &frozen]).exits(1).stdout;
-    for call in ["load", "place", "discover", "drift", "lay-out"] {
-        assert!(replayed.contains(&format!("the frozen policy was asked `{call}`")), "{replayed}");
-    }
-    assert!(!replayed.contains("cannot make this decision"), "{replayed}");
-}
 
 #[test]
 fn the_first_journal_opens_whole() {

@@ -42,11 +42,11 @@ fn a_module_that_breaks_the_contract_is_not_run() {
             "imports `wasi:clocks",
         ),
         (
-            text(r#"(component (instance $i) (export "berth:policy/features@0.2.0" (instance $i)))"#),
-            "takes version 0.1.x",
+            text(r#"(component (instance $i) (export "berth:policy/features@0.3.0" (instance $i)))"#),
+            "takes version 0.2.x",
         ),
         (
-            text(r#"(component (instance $i) (export "berth:policy/features@0.1.0" (instance $i)))"#),
+            text(r#"(component (instance $i) (export "berth:policy/features@0.2.0" (instance $i)))"#),
             "cannot make this decision",
         ),
         (text("(component)"), "exports no `berth:policy` interface"),

@@ -30,7 +30,7 @@ pub fn faulty() -> String {
 /// A component that passes for a policy and decides nothing. It compiles at once, and each `name` gives another digest.
 pub fn tiny(name: &str) -> Vec<u8> {
     wat::parse_str(format!(
-        r#"(component ${name} (instance $none) (export "berth:policy/none@0.1.0" (instance $none)))"#
+        r#"(component ${name} (instance $none) (export "berth:policy/none@0.2.0" (instance $none)))"#
     ))
     .unwrap()
 }

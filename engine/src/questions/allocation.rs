@@ -7,7 +7,7 @@ use crate::allocation::{self, Claim, Evaluation, Explanation, Inventory};
 use crate::policy::open;
 use crate::sandbox::{Limits, Sandbox};
 use crate::survey::{self, Discovery, DriftInput, DriftReport};
-use crate::types::Finding;
+use crate::types::{Finding, Kubernetes};
 use crate::{Fault, Policy, Question};
 
 /// Covers the standard policy's own budgets for the selectors and the search of one claim.
@@ -44,7 +44,8 @@ impl Fleet {
     pub fn load(policy: &Policy, inventory: &Inventory) -> Result<Self, Fault> {
         let limits = limits(inventory);
         let (mut sandbox, guest) = open!(policy, allocation, limits);
-        let loaded = sandbox.call(limits, |store| guest.fleet().call_load(store, policy.settings(), inventory))?;
+        let loaded = sandbox
+            .call(limits, |store| guest.fleet().call_load(store, &policy.context(Kubernetes::unknown()), inventory))?;
         Ok(Self { handle: loaded.map_err(Fault::Refused)?, sandbox, guest, limits })
     }
 
@@ -66,7 +67,7 @@ impl Fleet {
         self.limits = limits(inventory);
         let loaded = self.sandbox.call(self.limits, |store| {
             self.handle.resource_drop(&mut *store)?;
-            self.guest.fleet().call_load(store, policy.settings(), inventory)
+            self.guest.fleet().call_load(store, &policy.context(Kubernetes::unknown()), inventory)
         })?;
         self.handle = loaded.map_err(Fault::Refused)?;
         Ok(())
@@ -136,7 +137,7 @@ impl Question for Discover {
         let limits = limits(&self.inventory);
         let (mut sandbox, guest) = open!(policy, survey, limits);
         sandbox
-            .call(limits, |store| guest.call_discover(store, policy.settings(), &self.inventory))?
+            .call(limits, |store| guest.call_discover(store, &policy.context(Kubernetes::unknown()), &self.inventory))?
             .map_err(Fault::Refused)
     }
 }
@@ -151,6 +152,8 @@ impl Question for DriftInput {
         let each_pool = limits(&self.published).plus(selectors, PER_SELECTOR);
         let limits = each_pool.plus(self.declared.pools.len(), Limits { memory: 64 << 10, ..each_pool });
         let (mut sandbox, guest) = open!(policy, survey, limits);
-        sandbox.call(limits, |store| guest.call_drift(store, policy.settings(), self))?.map_err(Fault::Refused)
+        sandbox
+            .call(limits, |store| guest.call_drift(store, &policy.context(Kubernetes::unknown()), self))?
+            .map_err(Fault::Refused)
     }
 }

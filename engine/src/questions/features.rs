@@ -22,7 +22,8 @@ impl Question for FeaturesInput {
 
     fn put_to(&self, policy: &Policy) -> Result<FeaturePlan, Fault> {
         let limits = Limits::BASE.plus(items(self), EACH_ITEM);
+        let context = policy.context(self.kubernetes());
         let (mut sandbox, guest) = open!(policy, features, limits);
-        sandbox.call(limits, |store| guest.call_plan_features(store, policy.settings(), self))?.map_err(Fault::Refused)
+        sandbox.call(limits, |store| guest.call_plan_features(store, &context, self))?.map_err(Fault::Refused)
     }
 }

@@ -47,7 +47,8 @@ impl Question for PlacementInput {
 
     fn put_to(&self, policy: &Policy) -> Result<Plan, Fault> {
         let limits = limits(self);
+        let context = policy.context(self.kubernetes());
         let (mut sandbox, guest) = open!(policy, placement, limits);
-        sandbox.call(limits, |store| guest.call_place(store, policy.settings(), self))?.map_err(Fault::Refused)
+        sandbox.call(limits, |store| guest.call_place(store, &context, self))?.map_err(Fault::Refused)
     }
 }

@@ -14,8 +14,9 @@ impl Question for LayoutInput {
 
     fn put_to(&self, policy: &Policy) -> Result<Layout, Fault> {
         let limits = Limits::BASE.plus(name_bytes(self), PER_BYTE);
+        let context = policy.context(self.kubernetes());
         let (mut sandbox, guest) = open!(policy, topology, limits);
-        sandbox.call(limits, |store| guest.call_lay_out(store, policy.settings(), self))?.map_err(Fault::Refused)
+        sandbox.call(limits, |store| guest.call_lay_out(store, &context, self))?.map_err(Fault::Refused)
     }
 }
 
