@@ -4,7 +4,7 @@
 
 use std::rc::Rc;
 
-use berth_cel::{Attribute, Device, Diagnostic, Explanation, Property, Quantity, Selector, Version};
+use berth_cel::{Attribute, Device, Diagnostic, Environment, Explanation, Property, Quantity, Selector, Version};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     if let Ok(quantity) = Quantity::parse(text) {
@@ -13,7 +13,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     if let Ok(version) = Version::parse(text) {
         assert_eq!(version.to_string(), text);
     }
-    match Selector::compile(text) {
+    match Selector::new(text, environment(text)) {
         Ok(selector) => run(&selector, &device()),
         Err(refusal) => {
             check(&refusal, text);
@@ -55,6 +55,7 @@ fn device() -> Device {
         Property::attribute("model", Attribute::String("Hopper".into())),
         Property::attribute("features", Attribute::String("fp8,bf16,é".into())),
         Property::attribute("index", Attribute::Int(3)),
+        Property::attribute("roots", Attribute::List([3, 1, 3].map(Attribute::Int).into())),
         Property::attribute("ecc", Attribute::Bool(true)),
         Property::attribute("compute", Attribute::Version(Rc::new(version))),
         Property::attribute("other.example.org/model", Attribute::Int(i64::MIN)),
@@ -66,4 +67,10 @@ fn device() -> Device {
         allow_multiple_allocations: false,
         properties: properties.map(Rc::new).into(),
     }
+}
+
+/// Varies with the text's length, so that the fuzzer reaches every release and gate.
+fn environment(text: &str) -> Environment {
+    let bits = text.len() as u32;
+    Environment { minor: 34 + bits % 4, consumable_capacity: bits & 4 == 0, list_attributes: bits & 8 == 0 }
 }

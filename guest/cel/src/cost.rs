@@ -80,6 +80,52 @@ pub(crate) enum Cost {
         parses: bool,
     },
     Validate,
+    /// `includes`: one pass over a list, or over anything else as if it were one.
+    Includes,
+    NewList(ListWork),
+}
+
+/// The work of a function that makes a list.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum ListWork {
+    Range,
+    Slice,
+    Reverse,
+    Flatten,
+    /// This much for each pair of the last argument's items.
+    Pairwise(f64),
+}
+
+/// The call, and the list that it makes.
+const NEW_LIST: u64 = 11;
+
+impl ListWork {
+    /// The cost of each item, and how many items Kubernetes expects. It takes that for the size of the result too.
+    fn estimate(self, args: &[Operand]) -> (f64, Size) {
+        let size = |arg: Option<&Operand>| arg.and_then(|arg| arg.size).unwrap_or(Size::UNKNOWN);
+        let number = |index: usize, otherwise: u64| match args.get(index).and_then(|arg| arg.literal) {
+            Some(Value::Int(number)) => u64::try_from(*number).unwrap_or(0),
+            _ => otherwise,
+        };
+        let (first, last) = (size(args.first()), size(args.last()));
+        match self {
+            Self::Range => (1.0, Size::exactly(number(0, u64::MAX))),
+            // An end before the start wraps around, so the call is refused as too complex.
+            Self::Slice => (1.0, Size::exactly(number(2, first.max).wrapping_sub(number(1, 0)))),
+            Self::Flatten if args.len() > 1 => (number(1, u64::MAX) as f64, first),
+            Self::Flatten | Self::Reverse => (1.0, first),
+            Self::Pairwise(each) => (each, Size { min: last.min.saturating_pow(2), max: last.max.saturating_pow(2) }),
+        }
+    }
+
+    fn actual(self, args: &[Value], result: Option<&Value>) -> u64 {
+        match (self, args) {
+            (Self::Flatten, [list, Value::Int(depth)]) => list.size().saturating_mul(depth.unsigned_abs()),
+            (Self::Flatten, [list]) => list.size(),
+            (Self::Pairwise(each), [.., list]) => (list.size().saturating_pow(2) as f64 * each) as u64,
+            _ => result.map_or(1, Value::size),
+        }
+    }
 }
 
 pub(crate) const UNIT: Cost = Cost::Fixed(1);
@@ -121,7 +167,8 @@ impl Cost {
             Self::Equal => (own_type_equality(args).unwrap_or_else(|| Self::Compare.estimate(args).0), None),
             Self::Search => (second.max, None),
             // The size of a list's strings is never known here, not even in a literal.
-            Self::Traverse => match item_type.map(Type::name) {
+            Self::Includes if item_type.is_none() => (first.max, None),
+            Self::Traverse | Self::Includes => match item_type.map(Type::name) {
                 Some("string" | "bytes") => (first.max.saturating_mul(scan(u64::MAX)), None),
                 Some(_) => (first.max, None),
                 None => (scan(first.max), None),
@@ -143,6 +190,10 @@ impl Cost {
             }
             Self::Subnet { base, parses } => (base + if parses { scan(second.max) } else { 0 }, None),
             Self::Validate => (scan(second.max).saturating_mul(32), None),
+            Self::NewList(work) => {
+                let (each, items) = work.estimate(args);
+                (scaled(items.max, each).saturating_add(NEW_LIST), Some(items))
+            }
         }
     }
 
@@ -159,7 +210,7 @@ impl Cost {
             Self::Append => 1,
             Self::Compare | Self::Equal => scan(size(0).min(size(1))),
             Self::Search => size(1),
-            Self::Traverse => match args.first() {
+            Self::Traverse | Self::Includes => match args.first() {
                 Some(Value::List(items)) => items.iter().map(traversal).sum(),
                 other => other.map_or(0, traversal),
             },
@@ -170,12 +221,16 @@ impl Cost {
                 Some(Value::Format(format)) => regex(size(1), format.weight),
                 _ => 1,
             },
+            Self::NewList(work) => work.actual(args, result).saturating_add(NEW_LIST),
         }
     }
 
     /// Whether Kubernetes charges it only when the checker chose the overload, and 1 otherwise.
     pub(crate) fn needs_static_overload(self) -> bool {
-        matches!(self, Self::Encode | Self::Decode | Self::Concatenate | Self::Compare | Self::Search)
+        matches!(
+            self,
+            Self::Encode | Self::Decode | Self::Concatenate | Self::Compare | Self::Search | Self::NewList(_)
+        )
     }
 }
 

@@ -47,7 +47,7 @@ impl fmt::Display for Key {
     }
 }
 
-/// An attribute's value. Two are equal exactly when `matchAttribute` takes them as equal. A string prints in quotes.
+/// An attribute's value. Two scalars are equal exactly when `matchAttribute` takes them as equal. A string prints in quotes.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Attribute {
     /// `int`
@@ -58,6 +58,15 @@ pub enum Attribute {
     String(Rc<str>),
     /// `version`
     Version(Rc<Version>),
+    /// `ints`, `bools`, `strings` or `versions`. Constraints compare lists by their [`Attribute::values`].
+    List(Rc<[Attribute]>),
+}
+
+impl Attribute {
+    /// A list's items, or the one value.
+    pub fn values(&self) -> &[Self] {
+        if let Self::List(items) = self { items } else { std::slice::from_ref(self) }
+    }
 }
 
 impl fmt::Display for Attribute {
@@ -67,6 +76,7 @@ impl fmt::Display for Attribute {
             Self::Bool(value) => value.fmt(f),
             Self::String(value) => write!(f, "{value:?}"),
             Self::Version(value) => value.fmt(f),
+            Self::List(items) => write!(f, "[{}]", items.iter().map(Self::to_string).collect::<Vec<_>>().join(", ")),
         }
     }
 }

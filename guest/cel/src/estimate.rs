@@ -6,6 +6,7 @@ use std::rc::Rc;
 use crate::Kind;
 use crate::cost::{Cost, Operand, Size};
 use crate::diagnostic::Diagnostic;
+use crate::library::SORT_BY_KEYS;
 use crate::meter::COST_LIMIT;
 use crate::syntax::quote;
 use crate::tree::{Access, Call, Loop, LoopKind, Node, Op, Slot};
@@ -15,9 +16,10 @@ use crate::value::Value;
 pub(crate) const LIST_COST: u64 = 10;
 pub(crate) const MAP_COST: u64 = 30;
 
-pub(crate) fn check_cost(root: &Node, slots: usize, source: &str) -> Result<(), Diagnostic> {
+/// Gives the estimate, if it is within the limit.
+pub(crate) fn check_cost(root: &Node, slots: usize, source: &str) -> Result<u64, Diagnostic> {
     let estimate = Estimator { locals: vec![Facts::default(); slots] }.estimate(root);
-    estimate.culprit.map_or(Ok(()), |culprit| Err(culprit.report(source)))
+    estimate.culprit.map_or(Ok(estimate.cost), |culprit| Err(culprit.report(source)))
 }
 
 /// Where in `device` a value comes from, which bounds its size.
@@ -292,6 +294,9 @@ impl Culprit<'_> {
         let text = quote(source, &self.node.span);
         let reason = match self.unsized_operand {
             Some(operand) => format!("Kubernetes cannot bound the size of `{}`", quote(source, &operand.span)),
+            None if self.cost > u32::MAX.into() && self.makes_list() => {
+                format!("Kubernetes cannot bound the size of `{text}`")
+            }
             None if self.cost > u32::MAX.into() && matches!(self.node.op, Op::Call(_)) => {
                 format!("Kubernetes cannot bound the size of the strings in `{text}`")
             }
@@ -300,6 +305,10 @@ impl Culprit<'_> {
         Diagnostic::new("too-complex", format!("the expression is too complex: {reason}"))
             .at(&self.node.span)
             .help(self.advice(source))
+    }
+
+    fn makes_list(&self) -> bool {
+        matches!(&self.node.op, Op::Call(call) if call.overloads.iter().any(|it| matches!(it.cost, Cost::NewList(_))))
     }
 
     fn advice(&self, source: &str) -> String {
@@ -313,6 +322,12 @@ impl Culprit<'_> {
                 return format!("write `!({} == {})`", quote(source, &left.span), quote(source, &right.span));
             }
             ("_==_" | "_!=_", [left, _]) if left.ty.name() == "optional" => "test an optional with `.hasValue()`",
+            ("lists.range" | "slice" | "flatten", [_, ..]) if self.unsized_operand.is_none() => {
+                "give it small, constant numbers, and a start that is not past the end"
+            }
+            ("sort" | "distinct" | SORT_BY_KEYS, _) => {
+                "`sort`, `sortBy` and `distinct` each square a list's size: use fewer"
+            }
             _ if uses_optional => "an optional hides the size: guard with `has(a.b) &&` and read `a.b` directly",
             ("join", _) => "join the parts with `+`",
             _ if self.unsized_operand.is_some() => "`startsWith`, `endsWith` and `==` with a literal work on any size",

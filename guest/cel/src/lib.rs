@@ -1,14 +1,16 @@
-//! The dialect of CEL in which Kubernetes 1.34 takes DRA device selectors.
+//! The dialect of CEL in which Kubernetes takes DRA device selectors and derived attributes.
 //!
-//! [`Selector::compile`] gives the API server's verdict on an expression, [`Selector::matches`] gives the scheduler's
+//! [`Selector::new`] gives the API server's verdict on an expression, [`Selector::matches`] gives the scheduler's
 //! verdict on a [`Device`], and [`Selector::explain`] says why.
 //!
 //! Compiling goes through `syntax`, `check`, `estimate` and `optimize`. The functions are all in `library`.
 
 mod check;
 mod cost;
+mod derivation;
 mod device;
 mod diagnostic;
+mod environment;
 mod estimate;
 mod eval;
 mod explain;
@@ -17,6 +19,7 @@ mod library;
 mod map;
 mod meter;
 mod optimize;
+mod program;
 mod quantity;
 mod regex;
 mod selector;
@@ -26,8 +29,10 @@ mod types;
 mod value;
 mod version;
 
+pub use derivation::{Derivation, Derived};
 pub use device::{Attribute, Device, Key, Kind, Property};
 pub use diagnostic::Diagnostic;
+pub use environment::Environment;
 pub use flat::rewrite_flat_dialect;
 pub use quantity::Quantity;
 pub use selector::{Evaluation, Explanation, Miss, Reads, RuntimeError, Selector};

@@ -7,12 +7,12 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use crate::diagnostic::Diagnostic;
-use crate::eval::{Fault, Run};
+use crate::eval::{Run, fault};
 use crate::explain::describe;
 use crate::library::IN_CONSTANTS;
 use crate::meter::{Cause, Meter};
 use crate::regex::Regex;
-use crate::tree::{Access, Node, Op, Slot};
+use crate::tree::{Access, LoopKind, Node, Op, Search, Slot};
 use crate::value::{Origin, Value};
 use crate::{Device, Key, Kind, Reads};
 
@@ -81,6 +81,7 @@ impl Optimizer<'_> {
         }
         self.warn_of_traps(node);
         search_constants(node);
+        search_strings(node);
         if let Some(op) = self.fold(node)?.or_else(|| self.direct_read(node)) {
             (node.op, node.args) = (op, Vec::new());
         }
@@ -95,7 +96,7 @@ impl Optimizer<'_> {
                 Ok(Some(regex))
             }
             Err(Cause::WorkLimit) => Ok(None),
-            Err(cause) => Err(describe(&Fault { cause, node, values: vec![value.clone()] }, self.source, None)),
+            Err(cause) => Err(describe(&fault(cause, node, std::slice::from_ref(value)), self.source, None)),
         }
     }
 
@@ -168,11 +169,6 @@ impl Optimizer<'_> {
 
     fn warn_of_traps(&mut self, node: &Node) {
         let (code, message, help) = match (self.step(node), &node.args[..]) {
-            (Some((Part::Device, name, ..)), _) if &*name == "allowMultipleAllocations" => (
-                "feature-gate",
-                "`allowMultipleAllocations` needs the DRAConsumableCapacity feature gate",
-                "a cluster without it refuses this selector",
-            ),
             (Some((Part::Domains(_), name, ..)), _) if name.contains('/') => (
                 "flat-dialect",
                 "a domain never holds a `/`, so this finds nothing",
@@ -213,6 +209,22 @@ fn search_constants(node: &mut Node) {
     } else if items.iter().all(is_scalar) {
         call.overloads = vec![&IN_CONSTANTS];
     }
+}
+
+/// Spares an allow list or a deny list its rounds: `[...].exists(x, x == property)` or `[...].all(x, x != property)`.
+fn search_strings(node: &mut Node) {
+    let (Op::Loop(shape), [Node { op: Op::Constant(Value::List(items)), .. }, body]) = (&mut node.op, &node.args[..])
+    else {
+        return;
+    };
+    let is_search = matches!((shape.kind, body.function()), (LoopKind::Exists, "_==_") | (LoopKind::All, "_!=_"));
+    let item = shape.second.unwrap_or(shape.first);
+    if !is_search || !body.args.iter().any(|arg| matches!(arg.op, Op::Local(slot) if slot == item)) {
+        return;
+    }
+    let operand = body.args.iter().position(|arg| matches!(arg.op, Op::Property(..) | Op::Driver));
+    let among = items.iter().map(|item| if let Value::Str(text) = item { Some(text.clone()) } else { None }).collect();
+    shape.search = operand.zip(among).map(|(operand, among)| Search { operand, among });
 }
 
 /// What an optimised tree reads of a device.

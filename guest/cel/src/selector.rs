@@ -2,27 +2,21 @@
 
 use std::ops::Range;
 
-use crate::check::check;
-use crate::estimate::check_cost;
+use crate::check::{attribute_type, shown};
 use crate::eval::Run;
 use crate::explain::{describe, find_miss};
-use crate::flat::blame_flat_dialect;
-use crate::optimize::{optimize, reads};
-use crate::syntax::Syntax;
-use crate::tree::Node;
-use crate::{Device, Diagnostic, Key};
+use crate::program::Program;
+use crate::tree::{Loop, Node, Op};
+use crate::types::Type;
+use crate::value::Value;
+use crate::{Device, Diagnostic, Environment, Key};
 
-const MOST_WARNINGS: usize = 16;
+/// From this many items, a loop over constants is worth a hint.
+const LONG_LIST: usize = 16;
 
 /// An expression that the API server accepts.
 #[derive(Debug)]
-pub struct Selector {
-    source: String,
-    root: Node,
-    slots: usize,
-    warnings: Vec<Diagnostic>,
-    reads: Reads,
-}
+pub struct Selector(Program);
 
 /// The selector raised an error on the device. [`Selector::explain`] says which.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -77,29 +71,44 @@ pub struct Miss {
 
 impl Selector {
     /// Checks an expression. It fails exactly when the API server would refuse it.
+    pub fn new(source: &str, environment: Environment) -> Result<Self, Diagnostic> {
+        Program::compile(source, environment, |root| check_result(root, environment)).map(Self)
+    }
+
+    /// Checks an expression for Kubernetes 1.34 with DRAConsumableCapacity.
     pub fn compile(source: &str) -> Result<Self, Diagnostic> {
-        let syntax = Syntax::parse(source)?;
-        let (mut root, slots) = check(&syntax).map_err(|problem| blame_flat_dialect(&syntax, problem))?;
-        check_cost(&root, slots, source)?;
-        let mut warnings = optimize(&mut root, slots, source)?;
-        warnings.truncate(MOST_WARNINGS);
-        let warnings = warnings.into_iter().map(|warning| blame_flat_dialect(&syntax, warning)).collect();
-        Ok(Self { source: source.to_owned(), reads: reads(&root), root, slots, warnings })
+        Self::new(source, Environment { minor: 34, consumable_capacity: true, list_attributes: false })
     }
 
     /// The expression as written.
     pub fn source(&self) -> &str {
-        &self.source
+        &self.0.source
     }
 
     /// What the API server accepts but will go wrong, such as `quantity("80GB")`.
     pub fn warnings(&self) -> &[Diagnostic] {
-        &self.warnings
+        &self.0.warnings
     }
 
     /// The properties that the result can depend on.
     pub fn reads(&self) -> &Reads {
-        &self.reads
+        &self.0.reads
+    }
+
+    /// Advice for a selector that is too slow on a large fleet, if it loops over a long list of constants.
+    pub fn cheaper_form(&self) -> Option<Diagnostic> {
+        let mut advice = None;
+        self.0.root.walk(&mut |node| {
+            if let Op::Loop(Loop { search: None, .. }) = node.op
+                && let Some(Value::List(items)) = node.args.first().and_then(Node::value)
+                && items.len() >= LONG_LIST
+            {
+                let message = format!("this loop runs {} times on each device", items.len());
+                let help = "to look for a value in a list, write `value in [...]`".to_owned();
+                advice.get_or_insert(Diagnostic::new("long-loop", message).at(&node.span).help(help));
+            }
+        });
+        advice
     }
 
     /// The scheduler's verdict on a device.
@@ -109,17 +118,26 @@ impl Selector {
 
     /// The verdict and its cost, for callers that keep a budget.
     pub fn evaluate(&self, device: &Device) -> Evaluation {
-        let mut run = Run::new(device, self.slots);
-        let result = run.condition(&self.root).map_err(|_| RuntimeError);
-        Evaluation { result, cost: run.meter.spent() + self.slots as u64 }
+        let mut run = Run::new(device, self.0.slots);
+        let result = run.condition(&self.0.root).map_err(|_| RuntimeError);
+        Evaluation { result, cost: run.meter.spent() + self.0.slots as u64 }
     }
 
     /// The verdict in words. This is much slower than [`Self::matches`].
     pub fn explain(&self, device: &Device) -> Explanation {
-        match Run::new(device, self.slots).condition(&self.root) {
+        match Run::new(device, self.0.slots).condition(&self.0.root) {
             Ok(true) => Explanation::Match,
-            Ok(false) => Explanation::Miss(find_miss(&self.root, self.slots, &self.source, device)),
-            Err(fault) => Explanation::Error(describe(&fault, &self.source, Some(device))),
+            Ok(false) => Explanation::Miss(find_miss(&self.0.root, self.0.slots, &self.0.source, device)),
+            Err(fault) => Explanation::Error(describe(&fault, &self.0.source, Some(device))),
         }
     }
+}
+
+fn check_result(root: &Node, environment: Environment) -> Result<(), Diagnostic> {
+    if matches!(root.ty, Type::Plain("bool")) || root.ty.name() == attribute_type(environment).name() {
+        return Ok(());
+    }
+    let message = format!("a selector must give a bool, and this gives `{}`", shown(&root.ty));
+    let help = (root.function() == "compareTo").then(|| "compare the result with zero: `... >= 0`".to_owned());
+    Err(Diagnostic::new("not-a-condition", message).at(&root.span).help(help))
 }

@@ -1,5 +1,6 @@
 //! The checked form of an expression, which is estimated, optimised, evaluated and explained.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use crate::Key;
@@ -87,6 +88,15 @@ pub(crate) struct Loop {
     pub(crate) kind: LoopKind,
     pub(crate) first: Slot,
     pub(crate) second: Option<Slot>,
+    /// Set by the optimiser if the loop only looks for a property among constant strings.
+    pub(crate) search: Option<Search>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Search {
+    /// Which operand of the body is the property.
+    pub(crate) operand: usize,
+    pub(crate) among: BTreeSet<Rc<str>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -199,13 +199,22 @@ fn lists_agree(left: &[Value], right: &[Value], meter: &mut Meter) -> Result<boo
     Ok(true)
 }
 
+impl From<&Attribute> for Value {
+    fn from(attribute: &Attribute) -> Self {
+        match attribute {
+            Attribute::Int(value) => Self::Int(*value),
+            Attribute::Bool(value) => Self::Bool(*value),
+            Attribute::String(value) => Self::Str(value.clone()),
+            Attribute::Version(value) => Self::Semver(value.clone()),
+            Attribute::List(items) => Self::List(items.iter().map(Self::from).collect()),
+        }
+    }
+}
+
 impl From<&Content> for Value {
     fn from(content: &Content) -> Self {
         match content {
-            Content::Attribute(Attribute::Int(value)) => Self::Int(*value),
-            Content::Attribute(Attribute::Bool(value)) => Self::Bool(*value),
-            Content::Attribute(Attribute::String(value)) => Self::Str(value.clone()),
-            Content::Attribute(Attribute::Version(value)) => Self::Semver(value.clone()),
+            Content::Attribute(value) => value.into(),
             Content::Capacity(value) => Self::Amount(value.clone(), Origin::Parsed),
         }
     }

@@ -4,12 +4,12 @@ use cel::common::ast::{CallExpr, IdedExpr, operators};
 
 use super::names::dotted_name;
 use super::{Checked, Checker, macros, shown};
-use crate::Version;
 use crate::diagnostic::{Diagnostic, did_you_mean, excerpt, listed};
 use crate::library::{self, Overload};
 use crate::syntax::{quote, string_literal};
 use crate::tree::{Access, Call, Node, Op};
 use crate::types::{BOOL, Type};
+use crate::{Environment, Version};
 
 const INDEX: &str = "(list<A>, int) -> A | (map<A, B>, A) -> B | \
                      (optional<list<A>>, int) -> optional<A> | (optional<map<A, B>>, A) -> optional<B>";
@@ -59,11 +59,11 @@ impl<'s> Checker<'s> {
         let bare = call.func_name.trim_start_matches('.');
         let qualified = call.target.as_deref().and_then(dotted_name).map(|prefix| format!("{prefix}.{bare}"));
         let (name, receiver) = match &qualified {
-            Some(name) if library::overloads(name).next().is_some() => (name.as_str(), None),
+            Some(name) if library::overloads(name, self.environment).next().is_some() => (name.as_str(), None),
             _ => (bare, call.target.as_deref()),
         };
-        if construct(name).is_none() && library::overloads(name).next().is_none() {
-            return Err(unknown_function(name, qualified.as_deref()).at(&self.syntax.name_span(expr)));
+        if construct(name).is_none() && library::overloads(name, self.environment).next().is_none() {
+            return Err(unknown_function(name, qualified.as_deref(), self.environment).at(&self.syntax.name_span(expr)));
         }
         let mut args = self.check_all(&call.args)?;
         if let Some(receiver) = receiver {
@@ -75,15 +75,16 @@ impl<'s> Checker<'s> {
         }
     }
 
-    fn choose(&mut self, name: &str, is_method: bool, args: &[Node]) -> Option<(Op, Type)> {
+    pub(super) fn choose(&mut self, name: &str, is_method: bool, args: &[Node]) -> Option<(Op, Type)> {
         let given: Vec<_> = args.iter().map(|arg| arg.ty.clone()).collect();
         let mut result = None;
         if let Some((op, forms)) = construct(name) {
             self.try_forms(forms, is_method, &given, &mut result);
             return Some((op, result?));
         }
+        let candidates = library::overloads(name, self.environment);
         let fits = |overload: &&Overload| self.try_forms(overload.forms, is_method, &given, &mut result);
-        let overloads: Vec<_> = library::overloads(name).filter(fits).collect();
+        let overloads: Vec<_> = candidates.filter(fits).collect();
         Some((Op::Call(Call { name: overloads.first()?.name, is_method, overloads }), result?))
     }
 
@@ -121,7 +122,8 @@ impl<'s> Checker<'s> {
             _ if symbol == name => format!("there is no function `{name}({})`", excerpt(&types.join(", "))),
             _ => format!("`{symbol}` does not apply to {}", listed(&types, "and")),
         };
-        let help = if symbol == name { usage(name) } else { self.operator_advice(symbol, args, &types) };
+        let help =
+            if symbol == name { usage(name, self.environment) } else { self.operator_advice(symbol, args, &types) };
         Diagnostic::new("type-mismatch", message).at(&self.syntax.span(expr)).help(help)
     }
 
@@ -157,8 +159,9 @@ impl<'s> Checker<'s> {
 }
 
 /// The ways in which a function can be called.
-fn usage(name: &str) -> Option<String> {
-    let forms = library::overloads(name).map(|overload| overload.forms).chain(construct(name).map(|(_, forms)| forms));
+fn usage(name: &str, environment: Environment) -> Option<String> {
+    let forms = library::overloads(name, environment).map(|overload| overload.forms);
+    let forms = forms.chain(construct(name).map(|(_, forms)| forms));
     let calls = forms.flat_map(|forms| forms.split('|')).filter_map(|form| {
         let (receiver, params) = form.split("->").next()?.trim().split_once('(')?;
         Some(format!("{receiver}{name}({params}"))
@@ -166,11 +169,16 @@ fn usage(name: &str) -> Option<String> {
     Some(format!("it is called as {}", listed(&calls.collect::<Vec<_>>(), "or")))
 }
 
-fn unknown_function(name: &str, qualified: Option<&str>) -> Diagnostic {
+fn unknown_function(name: &str, qualified: Option<&str>, environment: Environment) -> Diagnostic {
     const LATER: [&str; 7] = ["sort", "sortBy", "distinct", "flatten", "slice", "reverse", "range"];
-    let known = || library::names().chain(macros::NAMES).chain(["or", "orValue"]);
+    let known = || library::names(environment).chain(macros::NAMES).chain(["or", "orValue"]);
     let help = match name {
-        _ if LATER.contains(&name) => Some("Kubernetes 1.34 does not accept it in a new selector".to_owned()),
+        _ if LATER.contains(&name) && !environment.has_list_functions() => {
+            Some("Kubernetes accepts it from 1.35".to_owned())
+        }
+        "includes" => Some("it needs Kubernetes 1.36 or later, with the feature gate DRAListTypeAttributes".to_owned()),
+        "sortBy" => Some("it is written `list.sortBy(x, key)`".to_owned()),
+        "range" => Some("did you mean `lists.range`?".to_owned()),
         _ if macros::NAMES.contains(&name) => {
             Some("macros are written `has(a.b)`, `list.all(x, condition)` or `cel.bind(x, value, body)`".to_owned())
         }

@@ -1,4 +1,4 @@
-//! Checks the calls that are macros: `has`, `cel.bind`, the loops and the optional maps.
+//! Checks the calls that are macros: `has`, `cel.bind`, `sortBy`, the loops and the optional maps.
 //!
 //! They become nodes of their own. Expanding them would lose the user's terms, and `optMap` doubles its receiver.
 
@@ -6,6 +6,7 @@ use cel::common::ast::{CallExpr, Expr, IdedExpr};
 
 use super::{Checked, Checker};
 use crate::diagnostic::Diagnostic;
+use crate::library::SORT_BY_KEYS;
 use crate::tree::{Access, Loop, LoopKind, Node, Op, Slot};
 use crate::types::{BOOL, INT, Type};
 
@@ -49,13 +50,16 @@ impl<'s> Checker<'s> {
             (Some(target), "bind", [name, value, body]) if is_cel(target) => self.bind(expr, name, value, body),
             (Some(target), "optMap", [name, body]) => self.optional_map(expr, target, name, body, true),
             (Some(target), "optFlatMap", [name, body]) => self.optional_map(expr, target, name, body, false),
+            (Some(list), "sortBy", [name, key]) if self.environment.has_list_functions() => {
+                self.sort_by(expr, list, name, key)
+            }
             (Some(range), name, args) => {
                 let (kind, variables) = loop_shape(name, args.len())?;
                 let (variables, mut steps): (_, Vec<_>) = (&args[..variables], args[variables..].iter().collect());
                 if name == "filter" {
                     steps.extend(variables);
                 }
-                self.iterate(expr, kind, range, variables, &steps)
+                self.check(range).and_then(|range| self.iterate(expr, kind, range, variables, &steps))
             }
             _ => return None,
         };
@@ -102,16 +106,32 @@ impl<'s> Checker<'s> {
         Ok(self.node(expr, Op::OptionalMap { slot, wrap }, vec![target, body], ty))
     }
 
+    /// Kubernetes binds the list, maps it to its keys and sorts by those. Its types and costs follow from that.
+    fn sort_by(&mut self, expr: &IdedExpr, list: &'s IdedExpr, name: &'s IdedExpr, key: &'s IdedExpr) -> Checked {
+        let (list, slot) = (self.check(list)?, self.slots);
+        self.slots += 1;
+        let items = || Node { op: Op::Local(slot), args: Vec::new(), span: list.span.clone(), ty: list.ty.clone() };
+        let keys = self.iterate(expr, LoopKind::List, items(), std::slice::from_ref(name), &[key])?;
+        let args = vec![items(), keys];
+        let Some((op, ty)) = self.choose(SORT_BY_KEYS, true, &args) else {
+            return Err(match args[1].args.last() {
+                Some(key) if self.types.known(&list.ty).name() != "map" => self.mismatch(key, "a type with an order"),
+                _ => self.mismatch(&list, "a list"),
+            });
+        };
+        let sorted = self.node(expr, op, args, ty.clone());
+        Ok(self.node(expr, Op::Bind(slot), vec![list, sorted], ty))
+    }
+
     /// `steps` is the body, with or without a filter before it.
     fn iterate(
         &mut self,
         expr: &IdedExpr,
         kind: LoopKind,
-        range: &'s IdedExpr,
+        range: Node,
         variables: &'s [IdedExpr],
         steps: &[&'s IdedExpr],
     ) -> Checked {
-        let range = self.check(range)?;
         let (key, slots) = self.declare_loop_variables(&range, variables)?;
         let mut args = vec![range];
         let mut ty = BOOL;
@@ -127,7 +147,7 @@ impl<'s> Checker<'s> {
             };
             args.push(node);
         }
-        let op = Op::Loop(Loop { kind, first: slots[0], second: slots.get(1).copied() });
+        let op = Op::Loop(Loop { kind, first: slots[0], second: slots.get(1).copied(), search: None });
         Ok(self.node(expr, op, args, self.types.known(&ty)))
     }
 

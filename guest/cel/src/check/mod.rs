@@ -7,6 +7,7 @@ mod names;
 
 use cel::common::ast::{EntryExpr, Expr, IdedEntryExpr, IdedExpr, ListExpr, LiteralValue};
 
+use crate::Environment;
 use crate::diagnostic::{Diagnostic, did_you_mean, excerpt};
 use crate::library;
 use crate::syntax::{Syntax, quote};
@@ -17,8 +18,8 @@ use crate::value::Value;
 type Checked = Result<Node, Diagnostic>;
 
 /// The typed tree, and how many local variables it has.
-pub(crate) fn check(syntax: &Syntax) -> Result<(Node, usize), Diagnostic> {
-    let mut checker = Checker { syntax, types: Inference::default(), scope: Vec::new(), slots: 0 };
+pub(crate) fn check(syntax: &Syntax, environment: Environment) -> Result<(Node, usize), Diagnostic> {
+    let mut checker = Checker { syntax, environment, types: Inference::default(), scope: Vec::new(), slots: 0 };
     let checked = checker.check(&syntax.root).and_then(|mut root| {
         checker.settle(&mut root);
         literals::validate(&root, &checker.types, false)?;
@@ -27,17 +28,12 @@ pub(crate) fn check(syntax: &Syntax) -> Result<(Node, usize), Diagnostic> {
     if checker.types.gave_up() {
         return Err(Diagnostic::new("too-complex", "the expression's types are too large to check"));
     }
-    let root = checked?;
-    if !matches!(root.ty, Type::Plain("bool") | Type::Any) {
-        let message = format!("a selector must give a bool, and this gives `{}`", shown(&root.ty));
-        let help = (root.function() == "compareTo").then(|| "compare the result with zero: `... >= 0`".to_owned());
-        return Err(Diagnostic::new("not-a-condition", message).at(&root.span).help(help));
-    }
-    Ok((root, checker.slots))
+    Ok((checked?, checker.slots))
 }
 
 struct Checker<'s> {
     syntax: &'s Syntax<'s>,
+    environment: Environment,
     types: Inference,
     /// The local variables in reach, innermost last.
     scope: Vec<(&'s str, Slot, Type)>,
@@ -96,7 +92,9 @@ impl<'s> Checker<'s> {
         let inner = outer.optional_content().unwrap_or(&outer);
         let found = match (inner, inner.params()) {
             (Type::Generic("map", _), [_, value]) => value.clone(),
-            (Type::Plain("device"), _) => device_field(field).map_err(|e| e.at(&self.syntax.name_span(expr)))?,
+            (Type::Plain("device"), _) => {
+                device_field(field, self.environment).map_err(|e| e.at(&self.syntax.name_span(expr)))?
+            }
             (Type::Dyn | Type::Any | Type::Var(_), _) => {
                 self.types.accepts_one(&Type::Dyn, inner);
                 Type::Dyn
@@ -168,6 +166,11 @@ impl<'s> Checker<'s> {
     }
 }
 
+/// The static type of every attribute.
+pub(crate) fn attribute_type(environment: Environment) -> Type {
+    if environment.has_list_attributes() { Type::Dyn } else { Type::Any }
+}
+
 /// What may have been meant by a field of a value that has none.
 pub(crate) fn field_advice(field: &str) -> Option<String> {
     match field {
@@ -175,18 +178,23 @@ pub(crate) fn field_advice(field: &str) -> Option<String> {
             Some(format!("a property is its value: leave out `.{field}`"))
         }
         "length" | "len" => Some("use `.size()`".to_owned()),
-        _ => library::overloads(field).next().map(|_| format!("to call the function, write `{field}()`")),
+        _ => library::is_function(field).then(|| format!("to call the function, write `{field}()`")),
     }
 }
 
-fn device_field(field: &str) -> Result<Type, Diagnostic> {
+fn device_field(field: &str, environment: Environment) -> Result<Type, Diagnostic> {
     const FIELDS: [&str; 4] = ["driver", "attributes", "capacity", "allowMultipleAllocations"];
     let by_domain = |value| Type::map(STRING, Type::map(STRING, value));
     match field {
         "driver" => Ok(STRING),
-        "attributes" => Ok(by_domain(Type::Any)),
+        "attributes" => Ok(by_domain(attribute_type(environment))),
         "capacity" => Ok(by_domain(Type::Plain("quantity"))),
-        "allowMultipleAllocations" => Ok(BOOL),
+        "allowMultipleAllocations" if environment.consumable_capacity => Ok(BOOL),
+        "allowMultipleAllocations" => Err(Diagnostic::new("unknown-field", format!("`device` has no field `{field}`"))
+            .help(
+                "it needs the feature gate DRAConsumableCapacity, which is on by default from Kubernetes 1.36"
+                    .to_owned(),
+            )),
         _ => {
             let field = excerpt(field);
             let help = did_you_mean(&field, FIELDS).unwrap_or_else(|| {
@@ -197,6 +205,6 @@ fn device_field(field: &str) -> Result<Type, Diagnostic> {
     }
 }
 
-fn shown(ty: &Type) -> String {
+pub(crate) fn shown(ty: &Type) -> String {
     excerpt(&ty.to_string())
 }

@@ -17,6 +17,11 @@ impl<'n> Run<'n> {
             return Err(fault(Cause::Invalid("a list or a map is needed here"), range_node, &[range]));
         }
         let decisive = shape.kind == LoopKind::Exists;
+        if let Some(search) = &shape.search
+            && let Ok(Value::Str(sought)) = self.eval(&body.args[search.operand])
+        {
+            return Ok(Value::Bool(search.among.contains(&sought) == decisive));
+        }
         let (mut aside, mut hits, mut items, mut map) = (None, 0, Vec::new(), Map::default());
         // Kubernetes makes each item of a new list into a list of one, which is free if the item is a constant.
         let is_free = shape.kind == LoopKind::List && matches!(body.op, Op::Constant(_));

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use crate::cost::{Cost, ListWork};
 use crate::estimate::{LIST_COST, MAP_COST};
 use crate::map::Map;
 use crate::meter::{Cause, Meter};
@@ -19,18 +20,32 @@ pub(crate) struct Fault<'n> {
     pub(crate) node: &'n Node,
     /// What the node was given.
     pub(crate) values: Vec<Value>,
+    /// Whether it ends the whole evaluation, so that `||` and `&&` cannot absorb it.
+    pub(crate) is_fatal: bool,
 }
 
 pub(crate) type Outcome<'n, T = Value> = Result<T, Rc<Fault<'n>>>;
 
 #[cold]
-fn fault<'n>(cause: Cause, node: &'n Node, values: &[Value]) -> Rc<Fault<'n>> {
-    Rc::new(Fault { cause, node, values: values.to_vec() })
+pub(crate) fn fault<'n>(cause: Cause, node: &'n Node, values: &[Value]) -> Rc<Fault<'n>> {
+    Rc::new(Fault { cause, node, values: values.to_vec(), is_fatal: cause.is_fatal() })
 }
 
 /// Places a cause at a node.
 fn at<'n, T>(node: &'n Node, result: Result<T, Cause>) -> Outcome<'n, T> {
     result.map_err(|cause| fault(cause, node, &[]))
+}
+
+/// Kubernetes aborts while it counts the cost of sorting, or of `distinct`, on an error or on what is not a list.
+#[cold]
+fn escalate<'n>(call: &Call, node: &'n Node, fault: Rc<Fault<'n>>) -> Rc<Fault<'n>> {
+    let is_pairwise = matches!(call.overloads[..], [only] if matches!(only.cost, Cost::NewList(ListWork::Pairwise(_))));
+    let had_list = std::ptr::eq(fault.node, node) && fault.cause != Cause::Types;
+    if is_pairwise && !had_list {
+        Rc::new(Fault { is_fatal: true, values: fault.values.clone(), ..*fault })
+    } else {
+        fault
+    }
 }
 
 #[derive(Clone)]
@@ -75,7 +90,7 @@ impl<'n> Run<'n> {
                 self.charge(node, *cost)?;
                 self.property(node, key, *access)
             }
-            (Op::Call(call), args) => self.call(node, call, args),
+            (Op::Call(call), args) => self.call(node, call, args).map_err(|fault| escalate(call, node, fault)),
             (Op::Logic { decisive }, terms) => self.logic(terms, *decisive),
             (Op::Fallback { unwrap }, [optional, fallback]) => match self.eval(optional)? {
                 Value::Optional(None) => self.eval(fallback),
@@ -130,7 +145,7 @@ impl<'n> Run<'n> {
     fn decides(&mut self, term: &'n Node, decisive: bool, aside: &mut Option<Rc<Fault<'n>>>) -> Outcome<'n, bool> {
         match self.condition(term) {
             Ok(truth) => Ok(truth == decisive),
-            Err(fault) if fault.cause.is_fatal() => Err(fault),
+            Err(fault) if fault.is_fatal => Err(fault),
             Err(fault) => {
                 aside.get_or_insert(fault);
                 Ok(false)
@@ -147,7 +162,7 @@ impl<'n> Run<'n> {
             // Both operands are evaluated, so a fatal error in the second outranks any in the first.
             [left, right] => match (self.eval(left), self.eval(right)) {
                 (Ok(left), Ok(right)) => self.apply(node, call, &[left, right]),
-                (Err(first), Err(second)) if second.cause.is_fatal() && !first.cause.is_fatal() => Err(second),
+                (Err(first), Err(second)) if second.is_fatal && !first.is_fatal => Err(second),
                 (Err(fault), _) | (_, Err(fault)) => Err(fault),
             },
             _ => {

@@ -66,6 +66,7 @@ pub(super) fn typed(value: &Value) -> String {
         Value::Bool(_) | Value::Int(_) | Value::Uint(_) | Value::Double(_) | Value::Str(_) | Value::Pattern(_) => {
             format!("the {} {value}", value.type_name())
         }
+        Value::List(_) => format!("the list {value}"),
         other => format!("a value of type {}", other.type_name()),
     }
 }
@@ -96,6 +97,7 @@ pub(super) fn type_advice(values: &[Value]) -> Option<String> {
         [Value::Str(_), Value::Semver(_)] | [Value::Semver(_), Value::Str(_)] => {
             "parse a string with `semver(text, true)` to compare it with a version"
         }
+        [Value::List(_), _] => "to test a list's items, use `includes`, `exists` or `all`",
         [Value::Semver(_), _] => "a version compares only with a version; to get a number, read its `.major()`",
         [Value::Amount(..), Value::Amount(_, Origin::Computed)] => "swap the two sides, or use `compareTo`",
         [Value::Str(_), Value::Amount(..)] => "parse a string with `quantity(text)` to compare it with a quantity",

@@ -9,7 +9,7 @@ use crate::eval::Run;
 use crate::library::symbol;
 use crate::meter::Meter;
 use crate::syntax::quote;
-use crate::tree::{Access, Node, Op};
+use crate::tree::{Access, Loop, LoopKind, Node, Op};
 use crate::value::Value;
 use crate::{Device, Miss};
 
@@ -125,10 +125,15 @@ impl<'n> Judge<'n> {
             (Op::Property(key, ..), ..) => self
                 .absence(node)
                 .or_else(|| Some(format!("the device has the {} `{}`", key.kind, excerpt(&key.to_string())).into())),
-            (_, "hasValue", [inner]) | (Op::Fallback { .. }, _, [inner, _]) => self.absence(inner),
-            (_, function @ ("@in" | "startsWith" | "endsWith" | "contains" | "matches"), [subject, other]) => {
-                self.predicate(function, subject, other, wanted)
+            (Op::Loop(Loop { search: Some(search), kind, .. }), _, [list, body]) => {
+                self.predicate("@in", &body.args[search.operand], list, wanted == (*kind == LoopKind::Exists))
             }
+            (_, "hasValue", [inner]) | (Op::Fallback { .. }, _, [inner, _]) => self.absence(inner),
+            (
+                _,
+                function @ ("@in" | "includes" | "startsWith" | "endsWith" | "contains" | "matches"),
+                [subject, other],
+            ) => self.predicate(function, subject, other, wanted),
             _ => {
                 let mut comparison = Comparison::of(node)?;
                 comparison.accepts = comparison.accepts.map(|accepted| accepted == wanted);
@@ -169,6 +174,7 @@ impl<'n> Judge<'n> {
                 return Some(format!("{} is {expected}, which {verb} {seen}", self.name(other)).into());
             }
             ("@in", Value::List(_)) => ["is one of", "is not one of"],
+            ("includes", _) => ["includes", "does not include"],
             ("startsWith", _) => ["starts with", "does not start with"],
             ("endsWith", _) => ["ends with", "does not end with"],
             ("contains", _) => ["contains", "does not contain"],

@@ -1,5 +1,6 @@
 //! Every function that a selector can call. Each overload is declared once, with its types, cost and body.
 
+use crate::Environment;
 use crate::cost::Cost;
 use crate::meter::{Cause, Meter};
 use crate::value::Value;
@@ -27,6 +28,7 @@ mod authorizer;
 mod collections;
 mod conversions;
 mod formats;
+mod lists;
 mod messages;
 mod network;
 mod operators;
@@ -37,6 +39,7 @@ mod time;
 mod url;
 
 pub(crate) use formats::NamedFormat;
+pub(crate) use lists::SORT_BY_KEYS;
 pub(crate) use messages::message;
 pub(crate) use network::Cidr;
 pub(crate) use operators::IN_CONSTANTS;
@@ -52,7 +55,7 @@ pub(crate) struct Overload {
     pub(crate) body: fn(&mut Meter, &[Value]) -> Result<Value, Cause>,
 }
 
-static USABLE: [&[Overload]; 9] = [
+static IN_EVERY_RELEASE: [&[Overload]; 9] = [
     operators::OVERLOADS,
     conversions::OVERLOADS,
     collections::OVERLOADS,
@@ -64,14 +67,29 @@ static USABLE: [&[Overload]; 9] = [
     formats::OVERLOADS,
 ];
 
+fn usable(environment: Environment) -> impl Iterator<Item = &'static Overload> {
+    let (range, includes) = match environment.minor {
+        ..=36 => (lists::RANGE_UNTIL_1_36, lists::INCLUDES_IN_1_36),
+        _ => (lists::RANGE, lists::INCLUDES),
+    };
+    let list_functions = environment.has_list_functions().then_some([lists::OVERLOADS, range]);
+    let added = list_functions.into_iter().flatten().chain(environment.has_list_attributes().then_some(includes));
+    IN_EVERY_RELEASE.into_iter().chain(added).flatten()
+}
+
 /// The overloads of a function, in the order in which they are tried.
-pub(crate) fn overloads(name: &str) -> impl Iterator<Item = &'static Overload> {
-    USABLE.into_iter().flatten().chain(authorizer::OVERLOADS).filter(move |overload| overload.name == name)
+pub(crate) fn overloads(name: &str, environment: Environment) -> impl Iterator<Item = &'static Overload> {
+    usable(environment).chain(authorizer::OVERLOADS).filter(move |overload| overload.name == name)
+}
+
+/// Whether every release has a function of this name.
+pub(crate) fn is_function(name: &str) -> bool {
+    IN_EVERY_RELEASE.into_iter().flatten().any(|overload| overload.name == name)
 }
 
 /// The functions worth suggesting.
-pub(crate) fn names<'a>() -> impl Iterator<Item = &'a str> {
-    USABLE.into_iter().flatten().map(|overload| overload.name).filter(|name| symbol(name) == *name)
+pub(crate) fn names<'a>(environment: Environment) -> impl Iterator<Item = &'a str> {
+    usable(environment).map(|overload| overload.name).filter(|name| symbol(name) == *name)
 }
 
 /// An operator as it is written: `==` for `_==_`. A function's name stays as it is.

@@ -2,7 +2,7 @@
 
 use berth_cel::{Device, Explanation, Selector};
 
-use crate::support::with_large_stack;
+use crate::support::{V1_34, with_large_stack};
 
 /// `body` with `x` set to `start` and then to `step` a number of times.
 fn nested(start: &str, step: &str, times: usize, body: &str) -> String {
@@ -11,7 +11,7 @@ fn nested(start: &str, step: &str, times: usize, body: &str) -> String {
 
 fn stops_with(expression: String, code: &'static str) {
     with_large_stack(move || {
-        let stopped = match Selector::compile(&expression).map(|selector| selector.explain(&Device::default())) {
+        let stopped = match Selector::new(&expression, V1_34).map(|selector| selector.explain(&Device::default())) {
             Ok(Explanation::Error(error)) | Err(error) => error.code,
             Ok(other) => panic!("{other:?}"),
         };
@@ -53,7 +53,7 @@ fn a_long_duration_parsed_in_a_loop() {
 
 #[test]
 fn a_pattern_too_large_to_keep_is_compiled_when_it_runs() {
-    let selector = Selector::compile(r"!device.driver.matches(r'\pL{50}')").unwrap();
+    let selector = Selector::new(r"!device.driver.matches(r'\pL{50}')", V1_34).unwrap();
     let evaluation = selector.evaluate(&Device::default());
     assert_eq!(evaluation.result, Ok(true));
     assert!(evaluation.cost > 10_000, "{evaluation:?}");

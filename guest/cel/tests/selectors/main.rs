@@ -7,5 +7,6 @@ mod bounds;
 mod messages;
 mod quantities;
 mod recorded;
+mod releases;
 mod second_opinion;
 mod support;

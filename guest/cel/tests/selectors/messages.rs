@@ -3,7 +3,7 @@
 use berth_cel::{Device, Diagnostic, Explanation, Kind, Miss, Selector, rewrite_flat_dialect};
 use serde_json::json;
 
-use crate::support::device;
+use crate::support::{V1_34, device};
 
 fn h200() -> Device {
     device(&json!({
@@ -25,7 +25,7 @@ fn expand(text: &str) -> String {
 }
 
 fn compile(text: &str) -> Selector {
-    Selector::compile(&expand(text)).unwrap()
+    Selector::new(&expand(text), V1_34).unwrap()
 }
 
 fn miss(text: &str) -> Miss {
@@ -46,7 +46,7 @@ fn assert_says(text: &str, diagnostic: &Diagnostic, wanted: [&str; 4]) {
 
 #[track_caller]
 fn refused(text: &str, wanted: [&str; 4]) {
-    assert_says(text, &Selector::compile(&expand(text)).unwrap_err(), wanted);
+    assert_says(text, &Selector::new(&expand(text), V1_34).unwrap_err(), wanted);
 }
 
 #[track_caller]
@@ -190,8 +190,7 @@ fn a_constant_that_will_fail_is_a_warning() {
 #[test]
 fn traps_that_the_api_server_accepts_are_warnings() {
     for (text, codes) in [
-        ("device.allowMultipleAllocations", &["feature-gate"][..]),
-        ("has(device.attributes.nic)", &["always-true"]),
+        ("has(device.attributes.nic)", &["always-true"][..]),
         (r#""gpu.nvidia.com/index" in device.attributes"#, &["flat-dialect"]),
         (r#"$C.memory == quantity("1").add(1)"#, &["computed-quantity"]),
         (r#"has($A.index) && $C.memory.add(1) == quantity("2")"#, &[]),
@@ -276,7 +275,7 @@ fn the_flat_dialect_gets_a_rewrite_that_works() {
         (r#"device.attributes["gpu.nvidia.com/index"] == 3"#, "$A.index == 3"),
     ] {
         assert_eq!(rewrite_flat_dialect(old), Some(expand(new)));
-        let refusal = Selector::compile(old).unwrap_err();
+        let refusal = Selector::new(old, V1_34).unwrap_err();
         assert_eq!((refusal.code, refusal.help), ("flat-dialect", Some(format!("write `{}`", expand(new)))));
         assert_eq!(compile(new).matches(&h200()), Ok(true), "{new}");
     }

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use berth_cel::{Device, Explanation, Selector};
+use berth_cel::{Device, Environment, Explanation, Selector};
 use serde_json::Value;
 
-use crate::support::{device, verdict, with_large_stack};
+use crate::support::{device, verdict_in, with_large_stack};
 
 #[test]
 fn the_written_cases_get_kubernetes_verdict() {
@@ -15,6 +15,21 @@ fn the_written_cases_get_kubernetes_verdict() {
 #[test]
 fn the_generated_cases_get_kubernetes_verdict() {
     check_file(kept("generated-selectors.jsonl"));
+}
+
+#[test]
+fn the_cases_of_1_36_get_its_verdict() {
+    check_file(kept("selectors-1.36.jsonl"));
+}
+
+#[test]
+fn the_cases_of_1_36_get_the_verdict_that_the_source_of_1_37_implies() {
+    for line in std::fs::read_to_string(kept("selectors-1.36.jsonl")).unwrap().lines() {
+        let mut case: Value = serde_json::from_str(line).unwrap();
+        case["kubernetes"] = "1.37".into();
+        case["verdict"] = case.get("expectedIn137").unwrap_or(&case["verdict"]).clone();
+        assert_eq!(disagreement(&case), None);
+    }
 }
 
 #[test]
@@ -38,11 +53,19 @@ fn check_file(path: PathBuf) {
     });
 }
 
+fn environment(case: &Value) -> Environment {
+    let minor = case["kubernetes"].as_str().map_or(34, |release| release[2..].parse().unwrap());
+    let has = |gate: &str| case["featureGates"].as_array().is_some_and(|gates| gates.contains(&gate.into()));
+    let consumable_capacity = minor >= 36 || has("DRAConsumableCapacity");
+    Environment { minor, consumable_capacity, list_attributes: has("DRAListTypeAttributes") }
+}
+
 fn disagreement(case: &Value) -> Option<String> {
     let (expression, device) = (case["expression"].as_str().unwrap(), device(&case["device"]));
     let wanted = case["upstreamBug"].get("documented").unwrap_or(&case["verdict"]);
-    let ours = verdict(expression, &device);
-    let why = Selector::compile(expression).map(|selector| check_promises(&selector, &device));
+    let environment = environment(case);
+    let ours = verdict_in(environment, expression, &device);
+    let why = Selector::new(expression, environment).map(|selector| check_promises(&selector, &device));
     (wanted != ours).then(|| format!("{}: {wanted}, not {ours}: {expression:.700}\n    {why:?}", case["id"]))
 }
 

@@ -2,8 +2,11 @@
 
 use std::rc::Rc;
 
-use berth_cel::{Attribute, Device, Property, Quantity, Selector, Version};
-use serde_json::Value;
+use berth_cel::{Attribute, Device, Environment, Property, Quantity, Selector, Version};
+use serde_json::{Value, json};
+
+pub const V1_34: Environment = Environment { minor: 34, consumable_capacity: true, list_attributes: false };
+pub const WITH_LISTS: Environment = Environment { minor: 37, consumable_capacity: true, list_attributes: true };
 
 /// Reads `driver`, `attributes` and `capacity` as a ResourceSlice has them.
 pub fn device(json: &Value) -> Device {
@@ -19,6 +22,11 @@ pub fn device(json: &Value) -> Device {
 }
 
 fn attribute(json: &Value) -> Attribute {
+    for kind in ["int", "bool", "string", "version"] {
+        if let Some(items) = json[format!("{kind}s")].as_array() {
+            return Attribute::List(items.iter().map(|item| attribute(&json!({ kind: item }))).collect());
+        }
+    }
     let version = || Attribute::Version(Rc::new(Version::parse(json["version"].as_str().unwrap()).unwrap()));
     (json["int"].as_i64().map(Attribute::Int))
         .or(json["bool"].as_bool().map(Attribute::Bool))
@@ -27,7 +35,11 @@ fn attribute(json: &Value) -> Attribute {
 }
 
 pub fn verdict(expression: &str, device: &Device) -> &'static str {
-    match Selector::compile(expression).map(|selector| selector.matches(device)) {
+    verdict_in(V1_34, expression, device)
+}
+
+pub fn verdict_in(environment: Environment, expression: &str, device: &Device) -> &'static str {
+    match Selector::new(expression, environment).map(|selector| selector.matches(device)) {
         Ok(Ok(true)) => "match",
         Ok(Ok(false)) => "no-match",
         Ok(Err(_)) => "runtime-error",
