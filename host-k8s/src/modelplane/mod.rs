@@ -1,5 +1,6 @@
 //! `modelplane.ai/v1alpha1` objects to policy types, and placements to the objects that carry them out.
 
+mod demand;
 mod deployment;
 mod fleet;
 mod node_selector;
@@ -16,6 +17,7 @@ use berth_input::{Document, Input};
 use serde::Deserialize;
 use serde_json::Value;
 
+pub(crate) use self::demand::demand;
 pub(crate) use self::deployment::DeploymentSpec;
 pub use self::deployment::{NoDeployment, Workload};
 pub(crate) use self::fleet::{ClassSpec, ClusterSpec};

@@ -5,6 +5,7 @@ mod faults;
 mod lifecycle;
 mod recovery;
 mod swap;
+mod upgrade;
 
 use std::time::Duration;
 

@@ -8,7 +8,7 @@ use berth_engine::types::Entry;
 use super::cached::{Claim, Custom};
 use super::status::{ClusterStatus, DeploymentStatus, Placement};
 use super::world::World;
-use crate::modelplane::{Declared, label_value, short_hash};
+use crate::modelplane::{Declared, demand, label_value};
 
 /// A status can be edited, so its counts are not trusted further than a spec's.
 const MOST_EARLIER: usize = 10_000;
@@ -82,11 +82,6 @@ impl<'a> Question<'a> {
 /// The placement of each replica that a status records, in the order of the input's `earlier`.
 pub(super) fn each_replica(status: &DeploymentStatus) -> impl Iterator<Item = &Placement> {
     status.placements.iter().flat_map(|it| std::iter::repeat_n(it, it.replicas as usize)).take(MOST_EARLIER)
-}
-
-/// Changes whenever a deployment's replicas need other devices.
-pub(super) fn demand(deployment: &Deployment) -> String {
-    short_hash(&serde_json::to_string(&deployment.engines).unwrap_or_default())
 }
 
 fn owner(claim: &Claim, owners: &BTreeMap<(&str, String), (&Deployment, u32)>) -> Option<MemberId> {

@@ -7,11 +7,11 @@ use berth_engine::placement::{Deployment, Outcome, Replica};
 use super::cached::Custom;
 use super::drift::{self, Findings};
 use super::progress::Progress;
-use super::question::{demand, each_replica};
+use super::question::each_replica;
 use super::status::{Claim, Counts, DeploymentStatus, Miss, Placement};
 use super::world::World;
 use crate::controller::conditions::{Conditions, clipped};
-use crate::modelplane::{Declared, NoDeployment, Objects};
+use crate::modelplane::{Declared, NoDeployment, Objects, demand};
 
 /// An object has a size limit, and `berth explain` has none.
 const MOST_MISSES: usize = 64;
