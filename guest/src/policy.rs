@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::features::{self, FeaturePlan, FeaturesInput};
-use crate::placement::{self, Candidate, Cluster, Deployment, PlacementInput, Plan, Pool};
+use crate::placement::{self, Candidate, Cluster, Deployment, PlacementInput, Plan, Pool, Restriction, Target};
 use crate::topology::{self, Layout, LayoutInput};
 use crate::types::Finding;
 
@@ -19,7 +19,7 @@ pub trait Policy: DeserializeOwned {
         Vec::new()
     }
 
-    /// Places workloads on pools. The default asks [`Self::refuse_pool`] and [`Self::rank_pool`].
+    /// Places workloads on pools. The default asks [`Self::restrict_pool`], [`Self::rank_pool`] and [`Self::rank_rack`].
     fn place(&self, input: PlacementInput) -> Result<Plan, Refusal> {
         placement::place(self, input)
     }
@@ -31,6 +31,26 @@ pub trait Policy: DeserializeOwned {
     fn rank_pool(&self, candidate: &Candidate) -> Vec<i64> {
         let Candidate { replicas_in_cluster, stranded, idle, new_nodes, unusable_nodes, .. } = *candidate;
         vec![replicas_in_cluster, stranded, idle, new_nodes, unusable_nodes]
+    }
+
+    /// Ranks a rack that has room for a gang, or a wider unit for a gang that spans racks. The lowest rank wins, and
+    /// names break ties.
+    ///
+    /// The default takes the tightest one, and among equals the one in the fullest parent.
+    fn rank_rack(&self, candidate: &Candidate) -> Vec<i64> {
+        candidate.rack.iter().flat_map(|rack| [rack.nodes_left, rack.parent_idle_nodes]).collect()
+    }
+
+    /// Says why a pool or a rack was ranked ahead of the runner-up, if that is worth showing.
+    fn explain_choice(&self, _chosen: &Candidate, _other: &Candidate) -> Option<String> {
+        None
+    }
+
+    /// Keeps a deployment's new replicas off a pool, and may take running ones off too. The default asks
+    /// [`Self::refuse_pool`].
+    fn restrict_pool(&self, target: &Target) -> Option<Restriction> {
+        let reason = self.refuse_pool(target.deployment, target.cluster, target.pool)?;
+        Some(Restriction { reason, evict: true })
     }
 
     /// Says why a deployment may not use a pool, if it may not. Replicas that are there already are taken off it.

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use berth_cel as cel;
 
 use super::review::Review;
-use super::{ClassDevice, Cluster, InferenceClass, PlacementInput, Pool};
+use super::{ClassDevice, Cluster, Deployment, InferenceClass, PlacementInput, Pool, Target};
 use crate::Refusal;
 use crate::allocation::device::{Capacity, Property};
 use crate::dra::PropertyValue;
@@ -74,6 +74,11 @@ impl<'a> Catalog<'a> {
 
     pub fn cluster_of(&self, pool: usize) -> &'a Cluster {
         &self.input.clusters[self.input.pools[pool].cluster as usize]
+    }
+
+    pub fn target(&self, deployment: &'a Deployment, pool: usize) -> Target<'a> {
+        let class = self.class_of(pool).map(|class| &self.input.classes[class.position]);
+        Target { deployment, cluster: self.cluster_of(pool), pool: &self.input.pools[pool], class }
     }
 
     pub fn find_pool(&self, cluster: &str, pool: &str) -> Option<usize> {

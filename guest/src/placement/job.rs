@@ -44,7 +44,9 @@ impl<'a> Job<'a> {
             let cluster = catalog.cluster_of(position);
             let bar = unselected(deployment, cluster)
                 .or_else(|| untolerated(deployment, cluster).next().map(tainted))
-                .or_else(|| Some(Reason::new("refused", policy.refuse_pool(deployment, cluster, pool)?)));
+                .or_else(|| {
+                    Some(Reason::new("refused", policy.restrict_pool(&catalog.target(deployment, position))?.reason))
+                });
             for engine in 0..engines {
                 match bar.clone().or_else(|| job.gang(engine, position).err()) {
                     Some(reason) => job.miss(engine, position, reason),

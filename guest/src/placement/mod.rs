@@ -3,6 +3,7 @@
 mod candidate;
 mod capacity;
 mod catalog;
+mod defaults;
 mod job;
 mod matching;
 mod planner;
@@ -15,7 +16,7 @@ mod tests;
 mod translate;
 mod workload;
 
-pub use self::candidate::Candidate;
+pub use self::candidate::{Candidate, Rack, Restriction, Target};
 use self::catalog::Catalog;
 use self::planner::Planner;
 use self::selector::NodeSelectors;
@@ -26,6 +27,9 @@ pub use crate::component::exports::berth::policy::placement::{
 };
 use crate::types::Subject;
 use crate::{Policy, Refusal};
+
+/// The Node label that names a node's pool.
+pub const POOL_LABEL: &str = "modelplane.ai/pool";
 
 /// The standard placement, which asks `policy` to rank and to refuse pools.
 pub fn place(policy: &impl Policy, input: PlacementInput) -> Result<Plan, Refusal> {

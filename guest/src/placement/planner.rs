@@ -87,7 +87,7 @@ impl<'a, P: Policy> Planner<'a, P> {
             return Fate::Displaced;
         };
         let is_refused =
-            |pool: usize| self.policy.refuse_pool(deployment, cluster, &self.catalog.input.pools[pool]).is_some();
+            |pool: usize| self.policy.restrict_pool(&self.catalog.target(deployment, pool)).is_some_and(|it| it.evict);
         if untolerated(deployment, cluster).any(|taint| taint.effect == "NoExecute")
             || self.pools_of(earlier).any(is_refused)
         {

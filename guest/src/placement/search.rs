@@ -121,6 +121,8 @@ impl<'a, 'j, P: Policy> Search<'a, 'j, P> {
             engine: &deployment.engines[engine],
             cluster: self.catalog.cluster_of(position),
             pool,
+            class: self.catalog.target(deployment, position).class,
+            rack: None,
             replicas_in_cluster: self.job.replicas_by_cluster.get(&pool.cluster).copied().unwrap_or(0),
             devices_in_use: self.capacity.devices_in_use[pool.cluster as usize],
             stranded,

@@ -187,6 +187,7 @@ pub(super) fn read(document: &Document) -> Result<(Deployment, Workload), Proble
         namespace: document.namespace().into(),
         name: document.subject.name.clone(),
         labels: labels(document)?,
+        priority: 0,
         replicas: spec.replicas.unwrap_or(1),
         cluster_selector: selectors.flat_map(|selector| entries(selector.match_labels)).collect(),
         tolerations,

@@ -86,6 +86,7 @@ fn deployment(name: &str, replicas: u32, requests: &[Request]) -> Deployment {
         namespace: "team".into(),
         name: name.into(),
         labels: Vec::new(),
+        priority: 0,
         replicas,
         cluster_selector: Vec::new(),
         tolerations: Vec::new(),
