@@ -13,6 +13,7 @@ use berth_input::report::Problem;
 use berth_rollout::{Spec, Untrusted};
 use serde::Serialize;
 
+use crate::commands::cluster::ClusterArgs;
 use crate::diagnostics;
 use crate::loading::{PolicyArgs, loader};
 
@@ -32,14 +33,15 @@ impl Outcome {
 }
 
 pub struct Context {
+    pub cluster: ClusterArgs,
     pub policy: PolicyArgs,
     input: OnceCell<Input>,
     decider: OnceCell<Decider>,
 }
 
 impl Context {
-    pub fn new(policy: PolicyArgs) -> Self {
-        Self { policy, input: OnceCell::new(), decider: OnceCell::new() }
+    pub fn new(cluster: ClusterArgs, policy: PolicyArgs) -> Self {
+        Self { cluster, policy, input: OnceCell::new(), decider: OnceCell::new() }
     }
 
     /// Reads the command's `FILES`. From then on, findings about their objects are shown with a file and a line.

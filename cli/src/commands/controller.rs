@@ -34,7 +34,7 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<Outcome> {
     block_on(async {
         let (service, rollout, by_flags) = args.daemon.prepare(context, args.dry_run).await?;
         let supervisor = Supervisor::spawn(rollout, None, &service)?;
-        controller::run(service, supervisor, by_flags, options).await?;
+        controller::run(context.cluster.connect().await?, service, supervisor, by_flags, options).await?;
         Ok(Outcome::Yes)
     })
 }

@@ -65,12 +65,9 @@ struct Location {
 
 #[derive(clap::Args)]
 struct InCluster {
-    /// Use the ledger of this BlockTopology, in the cluster of the current kubeconfig context
+    /// Use the ledger of this BlockTopology; if it is deleted, `-n` names the controller's namespace
     #[arg(long, value_name = "NAME")]
     block_topology: Option<String>,
-    /// The controller's namespace, for a ledger whose BlockTopology is deleted
-    #[arg(long, short, requires = "block_topology")]
-    namespace: Option<String>,
 }
 
 #[derive(clap::Args)]
@@ -95,7 +92,7 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<Outcome> {
         Command::Show { location, output } => {
             let stored = match (&location.cluster.block_topology, &location.ledger) {
                 (None, Some(path)) => LedgerFile::read(path)?,
-                _ => block_on(async { location.open().await?.load() })?,
+                _ => block_on(async { location.open(context).await?.load() })?,
             };
             let ledger = stored.with_context(|| location.absent())?.ledger;
             match output {
@@ -119,11 +116,11 @@ enum Store {
 }
 
 impl Store {
-    async fn open(path: Option<&Path>, cluster: &InCluster) -> anyhow::Result<Self> {
+    async fn open(path: Option<&Path>, cluster: &InCluster, context: &Context) -> anyhow::Result<Self> {
         Ok(match (&cluster.block_topology, path) {
             (Some(name), _) => {
-                let client = berth_host_k8s::connect().await?;
-                Self::Cluster(Box::new(ClusterLedger::open(&client, name, cluster.namespace.as_deref()).await?))
+                let client = context.cluster.connect().await?;
+                Self::Cluster(Box::new(ClusterLedger::open(&client, name, context.cluster.namespace.as_deref()).await?))
             }
             (None, Some(path)) => Self::File(LedgerFile::lock(path)?),
             (None, None) => bail!("no ledger is named; give `--ledger FILE` or `--block-topology NAME`"),
@@ -147,8 +144,8 @@ impl Store {
 }
 
 impl Location {
-    async fn open(&self) -> anyhow::Result<Store> {
-        Store::open(self.ledger.as_deref(), &self.cluster).await
+    async fn open(&self, context: &Context) -> anyhow::Result<Store> {
+        Store::open(self.ledger.as_deref(), &self.cluster, context).await
     }
 
     fn absent(&self) -> String {
@@ -162,7 +159,7 @@ impl Location {
         const ATTEMPTS: usize = 5;
         block_on(async {
             for _ in 0..ATTEMPTS {
-                let store = self.open().await?;
+                let store = self.open(context).await?;
                 let stored = store.load()?.with_context(|| self.absent())?;
                 let mut ledger = stored.ledger.clone();
                 let done = change(&mut ledger)?;
@@ -180,7 +177,7 @@ impl Location {
 }
 
 async fn rebuild(args: &RebuildArgs, context: &Context) -> anyhow::Result<Outcome> {
-    let store = Store::open(args.layout.ledger.as_deref(), &args.cluster).await?;
+    let store = Store::open(args.layout.ledger.as_deref(), &args.cluster, context).await?;
     ensure!(store.load()?.is_none(), "the ledger exists; to rebuild it, move it aside first");
     let Remains { mut question, topology, output } = match (&store, &args.topology_file) {
         (Store::Cluster(ledger), _) => ledger.remains().await?,

@@ -1,5 +1,6 @@
 //! One module for each command, with its arguments and its output.
 
+pub mod cluster;
 mod controller;
 mod discover;
 mod drift;

@@ -54,11 +54,11 @@ struct SourceArgs {
     /// Watch this inventory: a CSV, or Kubernetes Nodes with any Slinky Pods
     #[arg(long, env = "BERTH_INVENTORY", value_name = "FILE")]
     inventory: Option<PathBuf>,
-    /// Watch the Nodes and NodeSet pods of the cluster in KUBECONFIG
+    /// Watch the Nodes and NodeSet pods of the Kubernetes cluster
     #[arg(long, env = "BERTH_KUBERNETES")]
     kubernetes: bool,
     /// The namespace of this Slurm's NodeSet pods [default: all]
-    #[arg(long, env = "BERTH_NAMESPACE", value_name = "NAME")]
+    #[arg(short, long, env = "BERTH_NAMESPACE", value_name = "NAME")]
     namespace: Option<String>,
 }
 
@@ -124,7 +124,7 @@ pub fn run(args: &Args, context: &Context) -> anyhow::Result<Outcome> {
     args.check()?;
     let slurm = args.slurm.connect()?;
     args.daemon.run(context, args.dry_run, async |service, decider| {
-        let settings = args.settings().await?;
+        let settings = args.settings(context).await?;
         let mode = settings.mode;
         let mut daemon = Daemon::new(settings, slurm, decider)?;
         if mode == Mode::Continuous {
@@ -154,12 +154,12 @@ impl Args {
         Ok(())
     }
 
-    async fn settings(&self) -> anyhow::Result<Settings> {
+    async fn settings(&self, context: &Context) -> anyhow::Result<Settings> {
         let Self { source, slurm, topology, .. } = self;
         let origin = match &source.inventory {
             Some(path) => Origin::File(path.clone()),
             None => {
-                Origin::Kubernetes { client: berth_host_k8s::connect().await?, namespace: source.namespace.clone() }
+                Origin::Kubernetes { client: context.cluster.connect().await?, namespace: source.namespace.clone() }
             }
         };
         let path = topology.topology_file.as_ref().map(std::path::absolute).transpose()?;
@@ -180,7 +180,7 @@ impl Args {
             layouts,
             lock_file: path
                 .as_ref()
-                .map_or_else(|| self.lock_without_file(), |path| path.with_added_extension("berth-lock")),
+                .map_or_else(|| self.lock_without_file(context), |path| path.with_added_extension("berth-lock")),
             topology_file: path.map(|path| TopologyFile { path, topology_name: topology.layout.topology_name.clone() }),
             consent: Consent { adopt: topology.adopt, token: topology.allow.clone() },
             feature_prefix: (!self.no_features).then(|| self.prefix.feature_prefix.clone()),
@@ -199,12 +199,12 @@ impl Args {
     }
 
     /// With no topology file to lock, two daemons are the same if they take one source to one prefix of one Slurm.
-    fn lock_without_file(&self) -> PathBuf {
+    fn lock_without_file(&self, context: &Context) -> PathBuf {
         let inventory = self.source.inventory.as_ref().and_then(|path| std::path::absolute(path).ok());
         let environment = ["KUBECONFIG", "SLURM_CONF"].map(std::env::var_os);
         let mut hasher = DefaultHasher::new();
         (inventory, environment, &self.source.namespace, &self.prefix.feature_prefix).hash(&mut hasher);
-        (&self.slurm.rest_url, &self.slurm.scontrol).hash(&mut hasher);
+        (&self.slurm.rest_url, &self.slurm.scontrol, &context.cluster).hash(&mut hasher);
         let folder = cache_folder().filter(|folder| std::fs::create_dir_all(folder).is_ok());
         folder.unwrap_or_else(std::env::temp_dir).join(format!("slurm-{:016x}.berth-lock", hasher.finish()))
     }

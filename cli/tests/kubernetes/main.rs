@@ -4,6 +4,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod connection;
 mod explain;
 mod fleets;
 mod operation;

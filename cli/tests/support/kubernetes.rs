@@ -80,8 +80,13 @@ impl Cluster {
         run(command().args(args).env("KUBECONFIG", self.kubeconfig()), "")
     }
 
+    /// `kubectl`, with no argument yet.
+    pub fn kubectl_program(&self) -> Command {
+        Command::new(format!("{}/kubectl", *BINARIES))
+    }
+
     pub fn try_kubectl(&self, args: &[&str], stdin: &str) -> Ran {
-        let mut kubectl = Command::new(format!("{}/kubectl", *BINARIES));
+        let mut kubectl = self.kubectl_program();
         kubectl.args(["--kubeconfig", &self.kubeconfig(), "--cache-dir", &self.scratch.path("lab/cache")]);
         run(kubectl.args(args).current_dir(root()), stdin)
     }

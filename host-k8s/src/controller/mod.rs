@@ -54,10 +54,16 @@ pub fn crds() -> serde_json::Result<Vec<CustomResourceDefinition>> {
 }
 
 /// Runs until the service shuts down.
-pub async fn run(service: Service, supervisor: Supervisor, by_flags: Wishes, options: Options) -> anyhow::Result<()> {
+pub async fn run(
+    client: Client,
+    service: Service,
+    supervisor: Supervisor,
+    by_flags: Wishes,
+    options: Options,
+) -> anyhow::Result<()> {
     let leading: Gauge = service.metric("leader", "1 while this process holds the Lease");
     let writes = service.metric("kubernetes_writes", "Writes to the API server, by verb, apart from the Lease");
-    let (client, decider) = (crate::connect().await?, supervisor.decider().clone());
+    let decider = supervisor.decider().clone();
     let topology_metrics = topology::Metrics::register(&service);
     let controller =
         Arc::new(Controller { client, decider, service, options, supervisor, by_flags, topology_metrics, writes });

@@ -16,11 +16,10 @@ const KINDS: [(&str, &str); 5] = [
     ("", "Node"),
 ];
 
-/// The device classes, slices, claims, templates and nodes of the cluster that `KUBECONFIG` names.
-pub async fn list_cluster() -> anyhow::Result<Vec<Document>> {
-    let client = crate::connect().await?;
+/// The device classes, slices, claims, templates and nodes of a cluster.
+pub async fn list_cluster(client: &Client) -> anyhow::Result<Vec<Document>> {
     let lists =
-        KINDS.map(|(group, kind)| list(&client, ApiResource::from_gvk(&GroupVersionKind::gvk(group, "v1", kind))));
+        KINDS.map(|(group, kind)| list(client, ApiResource::from_gvk(&GroupVersionKind::gvk(group, "v1", kind))));
     Ok(futures::future::try_join_all(lists).await?.concat())
 }
 

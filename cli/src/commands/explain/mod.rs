@@ -49,7 +49,8 @@ impl Objects {
     /// The objects of the files, and those together with the cluster's.
     pub fn read<'a>(&self, context: &'a Context) -> anyhow::Result<(&'a Input, Input)> {
         let written = context.read(&self.files)?;
-        let mut documents = if self.live { block_on(dra::list_cluster())? } else { Vec::new() };
+        let live = async { dra::list_cluster(&context.cluster.connect().await?).await };
+        let mut documents = if self.live { block_on(live)? } else { Vec::new() };
         let identity = |it: &Document| (it.subject.kind.clone(), it.namespace().to_owned(), it.subject.name.clone());
         let replaced: BTreeSet<_> = written.documents.iter().filter(|_| self.live).map(identity).collect();
         documents.retain(|document| !replaced.contains(&identity(document)));

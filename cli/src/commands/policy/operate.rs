@@ -37,18 +37,20 @@ pub struct ApproveArgs {
 }
 
 impl Target {
-    fn status(&self) -> anyhow::Result<Status> {
-        let Some(folder) = &self.state_dir else { return block_on(async { Ok(Operator::connect().await?.status) }) };
+    fn status(&self, context: &Context) -> anyhow::Result<Status> {
+        let Some(folder) = &self.state_dir else {
+            return block_on(async { Ok(Operator::read(context.cluster.connect().await?).await?.status) });
+        };
         let status = Store::new(folder, true).status()?;
         ensure!(status != Status::default(), "no daemon has kept its state in `{}`", folder.display());
         Ok(status)
     }
 
-    fn amend(&self, change: impl Fn(Orders) -> Orders) -> anyhow::Result<()> {
+    fn amend(&self, context: &Context, change: impl Fn(Orders) -> Orders) -> anyhow::Result<()> {
         match self.state_dir.as_ref().map(|folder| Store::new(folder, false)) {
             Some(store) => store.save_orders(&change(store.orders()?)),
             None => block_on(async {
-                let operator = Operator::connect().await?;
+                let operator = Operator::read(context.cluster.connect().await?).await?;
                 operator.give(&change(operator.orders.clone())).await
             }),
         }
@@ -56,7 +58,7 @@ impl Target {
 }
 
 pub fn status(args: &StatusArgs, context: &Context) -> anyhow::Result<()> {
-    let status = args.target.status()?;
+    let status = args.target.status(context)?;
     if let Format::Json = args.output {
         return context.print_json(&status);
     }
@@ -86,8 +88,8 @@ fn offer_lines(offer: &Offer) -> Vec<String> {
 }
 
 pub fn approve(args: ApproveArgs, context: &Context) -> anyhow::Result<()> {
-    args.target.status()?;
-    args.target.amend(|before| Orders {
+    args.target.status(context)?;
+    args.target.amend(context, |before| Orders {
         approved: Some(args.digest.clone()),
         rolled_back: before.rolled_back.filter(|revision| *revision != args.digest),
     })?;
@@ -95,10 +97,10 @@ pub fn approve(args: ApproveArgs, context: &Context) -> anyhow::Result<()> {
 }
 
 pub fn roll_back(target: &Target, context: &Context) -> anyhow::Result<()> {
-    let record = target.status()?.record;
+    let record = target.status(context)?.record;
     let (active, previous) = record.active.zip(record.previous).context("there is no previous policy to return to")?;
     let revision: Digest = active.revision.parse().map_err(anyhow::Error::msg)?;
-    target.amend(|_| Orders { approved: None, rolled_back: Some(revision.clone()) })?;
+    target.amend(context, |_| Orders { approved: None, rolled_back: Some(revision.clone()) })?;
     let (from, to) = (printable(&active.revision), printable(&previous.revision));
     Ok(context.print(&format!("rolling back from {from} to {to}; `berth policy status` shows the outcome\n"))?)
 }

@@ -10,7 +10,7 @@ use berth_rollout::{Offer, Orders, State, Status, Wishes};
 use berth_service::{Reconciler, Wake};
 use kube::api::{ApiResource, DynamicObject, ListParams, Patch, PatchParams};
 use kube::runtime::watcher;
-use kube::{Api, Resource, ResourceExt};
+use kube::{Api, Client, Resource, ResourceExt};
 use serde_json::json;
 
 pub use self::resource::PolicyModule;
@@ -131,8 +131,8 @@ pub struct Operator {
 }
 
 impl Operator {
-    pub async fn connect() -> anyhow::Result<Self> {
-        let api = Api::<PolicyModule>::all(crate::connect().await?);
+    pub async fn read(client: Client) -> anyhow::Result<Self> {
+        let api = Api::<PolicyModule>::all(client);
         let list = api.list(&ListParams::default()).await.context("cannot list the PolicyModules")?;
         let modules: Vec<_> = list.iter().collect();
         let shadow = oldest(&modules, Mode::Shadow);
