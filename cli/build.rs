@@ -7,7 +7,7 @@ use std::{env, fs};
 #[path = "src/component.rs"]
 mod component;
 
-/// What a policy is built from. `berth policy new` hands it out, since the library is not published.
+/// What a policy is built from. `berth policy build` hands it out, since the library is not published.
 const LIBRARY: [&str; 5] = ["Cargo.lock", "Cargo.toml", "LICENSE", "guest", "wit"];
 
 fn main() -> ExitCode {

@@ -10,24 +10,22 @@ const TARGET: &str = "wasm32-unknown-unknown";
 /// CEL's parser needs this much at Kubernetes' nesting limit.
 const STACK: &str = "-Clink-arg=-zstack-size=4194304";
 
-/// Builds the crate in `folder`, passing `flags` on to cargo.
-pub fn build(folder: &Path, flags: &[&str]) -> Result<Vec<u8>, String> {
-    let manifest = folder.join("Cargo.toml");
+/// A cargo command on the crate in `folder`, set up for the Wasm target.
+pub fn cargo(command: &str, folder: &Path) -> Result<Command, String> {
     let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-    cargo.args([
-        "rustc",
-        "--lib",
-        "--target",
-        TARGET,
-        "--message-format",
-        "json-render-diagnostics",
-        "--manifest-path",
-    ]);
-    cargo.arg(&manifest).args(flags).args(["--", STACK]).env("RUSTC", find_rustc()?).stderr(Stdio::inherit());
+    cargo.args([command, "--target", TARGET, "--manifest-path"]).arg(folder.join("Cargo.toml"));
+    cargo.env("RUSTC", find_rustc()?).stderr(Stdio::inherit());
     // These are meant for the host's build: its link flags break the Wasm linker.
     for variable in ["RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER"] {
         cargo.env_remove(variable);
     }
+    Ok(cargo)
+}
+
+/// Builds the crate in `folder`, passing `flags` on to cargo.
+pub fn build(folder: &Path, flags: &[&str]) -> Result<Vec<u8>, String> {
+    let (manifest, mut cargo) = (folder.join("Cargo.toml"), cargo("rustc", folder)?);
+    cargo.args(["--lib", "--message-format", "json-render-diagnostics"]).args(flags).args(["--", STACK]);
     let output = cargo.output().map_err(|error| format!("cannot run `cargo`: {error}"))?;
     if !output.status.success() {
         return Err(format!("cargo could not build `{}`", manifest.display()));

@@ -62,8 +62,15 @@ impl Context {
 
     /// Loads a policy, and shows what it remarks on its settings.
     pub fn load(&self, spec: &Spec) -> anyhow::Result<Policy> {
-        let candidate = loader()?.load(spec, None)?;
-        self.report(candidate.warnings);
+        let locate = |finding| spec.settings.locate(finding);
+        let candidate = loader()?.load(spec, None).map_err(|error| match error.downcast_ref() {
+            Some(Failure::Refused(findings)) if let Some((last, others)) = findings.split_last() => {
+                self.report_placed(others.to_vec(), locate);
+                locate(last.clone()).into()
+            }
+            _ => error,
+        })?;
+        self.report_placed(candidate.warnings, locate);
         Ok(candidate.policy)
     }
 

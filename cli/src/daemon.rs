@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use berth_decider::Decider;
-use berth_rollout::{Rollout, Source, Store, Supervisor, Wishes};
+use berth_rollout::{Rollout, RolloutSpec, Source, Store, Supervisor, needs_rebuild};
 use berth_service::{Options, Service};
 
 use crate::context::{Context, Outcome};
@@ -31,14 +31,8 @@ pub struct DaemonArgs {
     /// A policy to run beside the active one; its differences are reported and never applied
     #[arg(long, env = "BERTH_SHADOW_POLICY", value_name = "SOURCE", help_heading = "Policy")]
     shadow_policy: Option<Source>,
-    /// The shadow policy's settings [default: none]
-    #[arg(
-        long,
-        env = "BERTH_SHADOW_SETTINGS",
-        value_name = "SETTINGS",
-        requires = "shadow_policy",
-        help_heading = "Policy"
-    )]
+    /// The shadow policy's settings; alone, they are tried with the module of --policy
+    #[arg(long, env = "BERTH_SHADOW_SETTINGS", value_name = "SETTINGS", help_heading = "Policy")]
     shadow_settings: Option<String>,
 }
 
@@ -48,18 +42,43 @@ enum LogFormat {
     Json,
 }
 
+/// How long a daemon runs, and whether it writes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Run {
+    Continuous,
+    Once,
+    Dry,
+}
+
+impl Run {
+    pub fn of(dry_run: bool, once: bool) -> Self {
+        match (dry_run, once) {
+            (true, _) => Self::Dry,
+            (false, true) => Self::Once,
+            (false, false) => Self::Continuous,
+        }
+    }
+}
+
 impl DaemonArgs {
     /// Starts the policy that the flags name, and runs `work` while it is watched for changes.
     pub fn run(
         &self,
         context: &Context,
-        dry_run: bool,
+        run: Run,
         work: impl AsyncFnOnce(Service, Decider) -> anyhow::Result<Outcome>,
     ) -> anyhow::Result<Outcome> {
         block_on(async {
-            let (service, mut rollout, wishes) = self.prepare(context, dry_run).await?;
-            rollout.start(&wishes)?;
-            let supervisor = Supervisor::spawn(rollout, Some(wishes), &service)?;
+            let (service, mut rollout, wanted) = self.prepare(context, run == Run::Dry).await?;
+            match rollout.start(&wanted) {
+                // The supervisor reports it, and starts once there is a new module.
+                Err(error) if run == Run::Continuous && needs_rebuild(&error) => {}
+                started => started?,
+            }
+            let supervisor = Supervisor::spawn(rollout, Some(wanted), &service)?;
+            if service.shutdown().run_until_cancelled(supervisor.decider().wait_for_policy()).await.is_none() {
+                return Ok(Outcome::Yes);
+            }
             let outcome = work(service.clone(), supervisor.decider().clone()).await;
             if !service.shutdown().is_cancelled() {
                 supervisor.finish();
@@ -68,17 +87,18 @@ impl DaemonArgs {
         })
     }
 
-    /// The service, a rollout that has not started, and what the flags wish of it.
-    pub async fn prepare(&self, context: &Context, dry_run: bool) -> anyhow::Result<(Service, Rollout, Wishes)> {
+    /// The service, a rollout that has not started, and what the flags ask of it.
+    pub async fn prepare(&self, context: &Context, dry_run: bool) -> anyhow::Result<(Service, Rollout, RolloutSpec)> {
         let json_logs = self.log_format == LogFormat::Json;
         let service = Service::start(Options { listen: self.listen, json_logs, batch_delay: self.batch_delay }).await?;
+        let (source, settings) = (self.shadow_policy.as_ref(), self.shadow_settings.as_deref());
         let shadow =
-            self.shadow_policy.as_ref().map(|source| context.policy.other(source, self.shadow_settings.as_deref()));
-        let wishes =
-            Wishes { enforced: Some(context.policy.spec()?), shadow: shadow.transpose()?, ..Wishes::default() };
+            (source.is_some() || settings.is_some()).then(|| context.policy.other(source, settings)).transpose()?;
+        let flags = context.policy.spec()?;
+        let wanted = RolloutSpec { enforced: Some(flags.clone()), flags, shadow, ..RolloutSpec::default() };
         let store = self.state_dir.as_deref().map(|folder| Store::new(folder, dry_run));
         let decider = Decider::new(if dry_run { None } else { context.policy.journal()? });
-        Ok((service, Rollout::new(loader()?, decider, store, self.policy_poll), wishes))
+        Ok((service, Rollout::new(loader()?, decider, store, self.policy_poll), wanted))
     }
 }
 

@@ -1,22 +1,13 @@
 //! What the JSON of every command has in common.
 
 use berth_engine::types::{Finding, Severity};
-use berth_input::report::is_unprintable;
+pub use berth_files::escape::json as escaped;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 /// A whole output.
 pub fn pretty(value: &impl Serialize) -> serde_json::Result<String> {
     Ok(escaped(serde_json::to_string_pretty(value)? + "\n"))
-}
-
-/// JSON may hold characters that a terminal would act on. As escapes they read back the same.
-pub fn escaped(json: String) -> String {
-    let is_harmful = |character| character != '\n' && is_unprintable(character);
-    if !json.contains(is_harmful) {
-        return json;
-    }
-    json.chars().map(|c| if is_harmful(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() }).collect()
 }
 
 pub fn findings<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Value {

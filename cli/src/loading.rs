@@ -18,7 +18,7 @@ pub struct PolicyArgs {
     /// The policy: `builtin`, a file, or oci://REGISTRY/NAME:TAG [default: builtin]
     #[arg(id = "policy", long, global = true, env = "BERTH_POLICY", value_name = "SOURCE")]
     pub source: Option<Source>,
-    /// The policy's settings: a mapping such as '{a: 1}', or a YAML or JSON file
+    /// The policy's settings, such as its rules: a YAML or JSON file, or a mapping in braces
     #[arg(long, global = true, env = "BERTH_POLICY_SETTINGS", value_name = "SETTINGS")]
     pub policy_settings: Option<String>,
     /// Take only the module with this SHA-256
@@ -37,14 +37,15 @@ pub struct PolicyArgs {
 
 impl PolicyArgs {
     pub fn spec(&self) -> anyhow::Result<Spec> {
-        let spec = self.other(&self.source.clone().unwrap_or_default(), self.policy_settings.as_deref())?;
+        let spec = self.other(None, self.policy_settings.as_deref())?;
         Ok(Spec { trust: self.trust()?, ..spec })
     }
 
-    /// A second policy, such as a candidate. The keys hold for it too, and the pinned digest cannot.
-    pub fn other(&self, source: &Source, settings: Option<&str>) -> anyhow::Result<Spec> {
+    /// A second policy, such as a candidate, by default with the same source. The keys hold for it too, and the pinned digest cannot.
+    pub fn other(&self, source: Option<&Source>, settings: Option<&str>) -> anyhow::Result<Spec> {
         let settings = settings.map(Settings::from_argument).transpose()?.unwrap_or_default();
-        Ok(Spec { source: source.clone(), settings, trust: Trust { digest: None, ..self.trust()? } })
+        let source = source.or(self.source.as_ref()).cloned().unwrap_or_default();
+        Ok(Spec { source, settings, trust: Trust { digest: None, ..self.trust()? } })
     }
 
     pub fn trust(&self) -> anyhow::Result<Trust> {

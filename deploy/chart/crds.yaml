@@ -1643,15 +1643,14 @@ spec:
                 pattern: ^sha256:[0-9a-f]{64}$
                 type: string
               settings:
-                description: The policy's own settings, which it validates.
+                description: "The policy's settings, which it validates. The built-in policy takes rules in CEL: `refuse`, `prefer`, `features` and `blockName`."
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               source:
+                default: builtin
                 description: "`builtin`, a path in the controller's pod, `oci://REGISTRY/NAME:TAG` or `oci://REGISTRY/NAME@sha256:...`."
                 minLength: 1
                 type: string
-            required:
-            - source
             type: object
           status:
             description: Which policy is active, and what became of the one on offer.
@@ -1661,6 +1660,10 @@ spec:
                 description: The policy whose answers are applied.
                 nullable: true
                 properties:
+                  contract:
+                    description: The version of `berth:policy` that the module exports. Absent for 0.1.
+                    nullable: true
+                    type: string
                   digest:
                     description: The SHA-256 of the module.
                     type: string
@@ -1796,6 +1799,10 @@ spec:
                 description: The policy that a rollback returns to.
                 nullable: true
                 properties:
+                  contract:
+                    description: The version of `berth:policy` that the module exports. Absent for 0.1.
+                    nullable: true
+                    type: string
                   digest:
                     description: The SHA-256 of the module.
                     type: string

@@ -2,7 +2,7 @@
 
 use std::fs::{self, DirBuilder, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, Read};
 use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -52,11 +52,7 @@ impl Cache {
     }
 
     fn write(&self, entry: &Path, code: &[u8]) -> io::Result<()> {
-        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
-        file.write_all(code)?;
-        file.write_all(&crc32fast::hash(code).to_le_bytes())?;
-        file.persist(entry)?;
-        Ok(())
+        berth_files::replace(entry, &[code, &crc32fast::hash(code).to_le_bytes()].concat())
     }
 
     fn evict(&self) -> io::Result<()> {

@@ -11,11 +11,15 @@ use wasmtime::component::{Component, InstancePre, Linker};
 use wasmtime::{Config, Engine};
 
 use crate::cache::Cache;
-use crate::sandbox::{GUEST_STACK, Meter};
+use crate::sandbox::{GUEST_STACK, Meter, abort};
 
 const PACKAGE: &str = "berth:policy/";
 /// Every release with this prefix is compatible.
 const VERSION: &str = "0.2.";
+const RUNTIME: &str = "berth:policy/runtime@0.2.0";
+
+/// The version of `berth:policy` that this release serves, as stored files name it.
+pub const CONTRACT: &str = "0.2";
 
 /// The SHA-256 of a component, written `sha256:<hex>`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -71,10 +75,15 @@ impl From<Digest> for String {
 pub enum LoadError {
     #[error("the policy is not a valid WebAssembly component: {0}")]
     Invalid(String),
-    #[error("the policy imports `{0}`, and a policy may import nothing")]
+    #[error("the policy imports `{0}`, and a policy may import nothing but `{RUNTIME}`")]
     Import(String),
     #[error("the policy exports `{0}`, and this release takes version {VERSION}x of the interface")]
     Version(String),
+    #[error(
+        "the policy was built for `berth:policy@0.1.0`, and this release takes version {VERSION}x; \
+         run `berth policy build` on its crate, and offer the new module"
+    )]
+    Outdated,
     #[error("the component exports no `berth:policy` interface")]
     NotAPolicy,
     #[error("the WebAssembly engine cannot start: {0}")]
@@ -137,7 +146,9 @@ impl Compiler {
         };
         let component = component.map_err(invalid)?;
         check_contract(&component)?;
-        let linked = Linker::new(&self.engine).instantiate_pre(&component).map_err(invalid)?;
+        let mut linker = Linker::new(&self.engine);
+        linker.instance(RUNTIME).and_then(|mut runtime| runtime.func_wrap("abort", abort)).map_err(invalid)?;
+        let linked = linker.instantiate_pre(&component).map_err(invalid)?;
         Ok(Module { linked, digest, bytes: bytes.into() })
     }
 }
@@ -164,12 +175,14 @@ fn check_contract(component: &Component) -> Result<(), LoadError> {
         }
         other => matches!(other, ComponentItem::Type(_)),
     };
-    if let Some((name, _)) = component.component_type().imports(engine).find(|(_, import)| !only_types(&import.ty)) {
+    let shape = component.component_type();
+    if let Some((name, _)) = shape.imports(engine).find(|(name, import)| *name != RUNTIME && !only_types(&import.ty)) {
         return Err(LoadError::Import(name.into()));
     }
     let exported = interfaces(component);
     let compatible = |name: &&String| name.split_once('@').is_some_and(|(_, version)| version.starts_with(VERSION));
     match exported.iter().find(|name| !compatible(name)) {
+        Some(name) if name.contains("@0.1.") => Err(LoadError::Outdated),
         Some(name) => Err(LoadError::Version(name.clone())),
         None if exported.is_empty() => Err(LoadError::NotAPolicy),
         None => Ok(()),

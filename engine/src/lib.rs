@@ -20,7 +20,7 @@ mod bindings {
 
 pub use bindings::berth::policy::{dra, objects, types};
 pub use bindings::exports::berth::policy::{allocation, features, placement, survey, topology};
-pub use compiler::{Compiler, Digest, LoadError, Module};
+pub use compiler::{CONTRACT, Compiler, Digest, LoadError, Module};
 pub use fault::Fault;
 pub use policy::Policy;
 pub use questions::*;

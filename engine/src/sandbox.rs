@@ -1,7 +1,7 @@
 //! One instance of a policy, with its limits.
 
 use wasmtime::component::{Instance, InstancePre};
-use wasmtime::{ResourceLimiter, Store, Trap};
+use wasmtime::{ResourceLimiter, Store, StoreContextMut, Trap};
 
 use crate::Fault;
 
@@ -13,6 +13,7 @@ const THREAD_STACK: usize = 4 * GUEST_STACK;
 const MOST_FUEL: u64 = 300_000_000_000;
 const TABLE_ENTRIES: usize = 1 << 20;
 const TABLES: usize = 16;
+const LONGEST_MESSAGE: usize = 1000;
 
 /// What one call may use. They are a backstop, set well above what the standard policy needs.
 #[derive(Clone, Copy, Debug)]
@@ -58,6 +59,12 @@ impl ResourceLimiter for Meter {
     fn tables(&self) -> usize {
         TABLES
     }
+}
+
+/// The function `runtime.abort`. Its error becomes the trap's cause.
+pub(crate) fn abort(_store: StoreContextMut<Meter>, (message,): (String,)) -> wasmtime::Result<()> {
+    let shown = message.chars().take(LONGEST_MESSAGE).map(|it| if it.is_control() { ' ' } else { it });
+    Err(wasmtime::Error::msg(String::from_iter(shown)))
 }
 
 /// An instance. After a fault it is dead, since the guest may have stopped anywhere.

@@ -46,5 +46,5 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     assert!(loaded.is_err_and(|error| error.is::<Untrusted>()));
     let _ = journal::read(folder, |_| Ok(()));
     let store = Store::new(folder, true);
-    let _ = (store.status(), store.orders());
+    let _ = (store.status(), store.approvals());
 });

@@ -4,9 +4,10 @@
 use std::marker::PhantomData;
 
 use exports::berth::policy::{allocation, configuration, features, placement, survey, topology};
+use serde::de::DeserializeOwned;
 
 use crate::allocation::Fleet;
-use crate::types::{Context, Finding, Subject};
+use crate::types::{Context, Finding};
 use crate::{Policy, Refusal};
 
 wit_bindgen::generate!({
@@ -31,44 +32,49 @@ macro_rules! export_policy {
 
 pub struct Component<P>(PhantomData<P>);
 
-fn configure<P: Policy>(Context { settings, kubernetes }: Context) -> Result<P, Refusal> {
+/// A policy that can be read from its settings.
+pub trait Exported: Policy + DeserializeOwned {}
+
+impl<P: Policy + DeserializeOwned> Exported for P {}
+
+fn configure<P: Exported>(Context { settings, kubernetes }: Context) -> Result<P, Refusal> {
+    #[cfg(target_family = "wasm")]
+    std::panic::set_hook(Box::new(|panic| {
+        let place = panic.location().map(|place| format!(" at {place}")).unwrap_or_default();
+        berth::policy::runtime::abort(&format!(
+            "it panicked{place}: {}",
+            panic.payload_as_str().unwrap_or("no message")
+        ));
+    }));
     crate::context::enter(kubernetes);
-    let invalid = |cause: String| {
-        vec![
-            Finding::error("invalid-settings", format!("invalid settings: {cause}"))
-                .about(Subject::new("Settings", "")),
-        ]
-    };
-    // By way of a value, so that no error has a position in the JSON that the host made, which the operator never sees.
-    let settings: serde_json::Value = serde_json::from_str(&settings).map_err(|error| invalid(error.to_string()))?;
-    serde_path_to_error::deserialize(settings).map_err(|error| invalid(error.to_string()))
+    crate::settings::read(&settings)
 }
 
-impl<P: Policy> configuration::Guest for Component<P> {
+impl<P: Exported> configuration::Guest for Component<P> {
     fn validate(context: Context) -> Vec<Finding> {
         configure::<P>(context).map_or_else(|refusal| refusal, |policy| policy.validate())
     }
 }
 
-impl<P: Policy> placement::Guest for Component<P> {
+impl<P: Exported> placement::Guest for Component<P> {
     fn place(context: Context, input: placement::PlacementInput) -> Result<placement::Plan, Refusal> {
         configure::<P>(context)?.place(input)
     }
 }
 
-impl<P: Policy> topology::Guest for Component<P> {
+impl<P: Exported> topology::Guest for Component<P> {
     fn lay_out(context: Context, input: topology::LayoutInput) -> Result<topology::Layout, Refusal> {
         configure::<P>(context)?.lay_out(input)
     }
 }
 
-impl<P: Policy> features::Guest for Component<P> {
+impl<P: Exported> features::Guest for Component<P> {
     fn plan_features(context: Context, input: features::FeaturesInput) -> Result<features::FeaturePlan, Refusal> {
         configure::<P>(context)?.plan_features(input)
     }
 }
 
-impl<P: Policy> survey::Guest for Component<P> {
+impl<P: Exported> survey::Guest for Component<P> {
     fn discover(_context: Context, inventory: allocation::Inventory) -> Result<survey::Discovery, Refusal> {
         crate::survey::discover(inventory)
     }
@@ -78,7 +84,7 @@ impl<P: Policy> survey::Guest for Component<P> {
     }
 }
 
-impl<P: Policy> allocation::Guest for Component<P> {
+impl<P: Exported> allocation::Guest for Component<P> {
     type Fleet = Fleet;
 }
 

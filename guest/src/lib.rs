@@ -1,6 +1,6 @@
 //! The library that Berth policies are built from.
 //!
-//! A policy is a type that implements [`Policy`], overrides what it wants to decide differently, and is handed to
+//! A policy is a type that implements [`Policy`] and serde's `Deserialize`, overrides what it wants to decide differently, and is handed to
 //! [`export_policy!`]. The library also compiles natively, so a policy's logic can be tested without Wasm.
 
 mod allocation;
@@ -11,6 +11,8 @@ mod context;
 mod finding;
 mod names;
 mod policy;
+mod rules;
+mod settings;
 mod survey;
 mod words;
 
@@ -21,3 +23,4 @@ pub mod topology;
 pub use component::berth::policy::{dra, objects, types};
 pub use context::kubernetes;
 pub use policy::{Policy, Refusal, Standard};
+pub use rules::Rules;

@@ -1,8 +1,8 @@
 //! The trait that a policy implements.
 
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 
+use crate::Rules;
 use crate::features::{self, FeaturePlan, FeaturesInput};
 use crate::placement::{self, Candidate, Cluster, Deployment, PlacementInput, Plan, Pool, Restriction, Target};
 use crate::topology::{self, Layout, LayoutInput};
@@ -13,7 +13,13 @@ pub type Refusal = Vec<Finding>;
 
 /// A policy. Its fields are its settings, read from the operator's JSON, and every method has the standard behaviour
 /// as its default.
-pub trait Policy: DeserializeOwned {
+pub trait Policy: Sized {
+    /// The standard rules, if the policy takes them in its settings. They apply together with the methods below:
+    /// either may refuse a pool, `prefer` comes ahead of the policy's ranks, and a node gets the features of both.
+    fn rules(&self) -> Option<&Rules> {
+        None
+    }
+
     /// Says what is wrong with the settings beyond their shape. An error keeps the policy from being used.
     fn validate(&self) -> Vec<Finding> {
         Vec::new()
@@ -63,13 +69,18 @@ pub trait Policy: DeserializeOwned {
         topology::lay_out(input)
     }
 
-    /// Works out which Slurm nodes need other features. The default asks [`Self::extra_features`].
+    /// Works out which Slurm nodes need other features. The default asks [`Self::node_features`].
     fn plan_features(&self, input: FeaturesInput) -> Result<FeaturePlan, Refusal> {
         features::plan(self, input)
     }
 
-    /// Features, without the prefix, that a Slurm node gets besides those it declares. `seat` is its place in the
-    /// layout, if it has one.
+    /// Features, without the prefix, that a Slurm node gets besides those it declares. The default asks
+    /// [`Self::extra_features`].
+    fn node_features(&self, node: &features::Node) -> Vec<String> {
+        self.extra_features(node.name, node.seat)
+    }
+
+    /// The same from a node's name and its place in the layout alone.
     fn extra_features(&self, _node: &str, _seat: Option<&features::Seat>) -> Vec<String> {
         Vec::new()
     }

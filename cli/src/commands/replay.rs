@@ -54,7 +54,7 @@ impl RecordedPolicies {
         let (loader, trust) = (loader()?, context.policy.trust()?);
         let given = context.policy.source.as_ref().map(|source| loader.module(source, &trust, None)).transpose()?;
         let settings = context.policy.policy_settings.as_deref().map(|it| Settings::from_argument(it)?.text());
-        Ok(Self { loader, given: given.map(|(module, _)| module), settings: settings.transpose()?, last: None })
+        Ok(Self { loader, given: given.map(|fetched| fetched.module), settings: settings.transpose()?, last: None })
     }
 
     pub fn of(&mut self, entry: &Entry) -> anyhow::Result<Policy> {
@@ -64,7 +64,7 @@ impl RecordedPolicies {
             None => {
                 let pinned = Trust { digest: Some(entry.module.clone()), keys: Vec::new() };
                 let loaded = self.loader.module(&Source::File(entry.module_file.clone()), &pinned, None);
-                loaded.context("the journal's copy of the policy is unusable; `--policy` names another")?.0
+                loaded.context("the journal's copy of the policy is unusable; `--policy` names another")?.module
             }
         };
         Ok(Policy::new(self.last.insert(module).clone(), self.settings.as_ref().unwrap_or(&entry.settings)))

@@ -18,7 +18,7 @@ use super::features::PrefixArg;
 use super::layout::LayoutArgs;
 use crate::component::cache_folder;
 use crate::context::{Context, Outcome};
-use crate::daemon::DaemonArgs;
+use crate::daemon::{DaemonArgs, Run};
 
 const TOKEN_VARIABLE: &str = "SLURM_JWT";
 const DEFAULT_LEDGER: &str = "berth-ledger.json";
@@ -123,7 +123,7 @@ fn interval(text: &str) -> Result<Duration, String> {
 pub fn run(args: &Args, context: &Context) -> anyhow::Result<Outcome> {
     args.check()?;
     let slurm = args.slurm.connect()?;
-    args.daemon.run(context, args.dry_run, async |service, decider| {
+    args.daemon.run(context, Run::of(args.dry_run, args.once), async |service, decider| {
         let settings = args.settings(context).await?;
         let mode = settings.mode;
         let mut daemon = Daemon::new(settings, slurm, decider)?;

@@ -3,26 +3,37 @@
 use berth_engine::Policy;
 
 use crate::support::policies::{built, compiler, faulty};
-use crate::support::{Scratch, berth, command, run};
+use crate::support::{Ran, Scratch, berth, command, root, run};
+
+/// The shared target folder only spares compiling the library's dependencies again.
+fn building(args: &[&str]) -> Ran {
+    run(command().args(args).env("CARGO_TARGET_DIR", env!("BERTH_POLICY_TARGET_DIR")), "")
+}
 
 #[test]
 fn a_scaffold_builds_and_passes_outside_the_repository() {
     let scratch = Scratch::new();
-    let (folder, module) = (scratch.path("2nd Try"), scratch.path("mine.wasm"));
+    let (folder, module) = (scratch.path("2nd Mine"), scratch.path("mine.wasm"));
     berth(&["policy", "new", &folder]).exits(0);
     berth(&["policy", "new", &folder]).exits(2).reports("not empty");
 
-    // The shared target folder only spares compiling the library's dependencies again.
-    let building =
-        |args: &[&str]| run(command().args(args).env("CARGO_TARGET_DIR", env!("BERTH_POLICY_TARGET_DIR")), "");
     building(&["policy", "test", &folder, "--debug"]).exits(0).prints("ok   a closed cluster gets none");
     let digest = building(&["policy", "build", &folder, "--debug", "-o", &module]).exits(0).stdout;
     berth(&["policy", "inspect", &module]).exits(0).prints(&digest).prints("berth:policy/placement@0.2.0");
 
-    let cases = "2nd Try/cases/closed.case.yaml";
+    let cases = "2nd Mine/cases/closed.case.yaml";
     scratch.write(cases, scratch.read(cases).replace("{cluster: east}", "{cluster: north}"));
     let mismatch = "json.deployments[0].replicas[0].cluster: expected \"north\", found \"east\"";
     berth(&["policy", "test", &folder, "--policy", &module]).exits(1).prints(mismatch).prints(" 1 failed");
+
+    // A crate that 0.1.0 scaffolded, with the same name and older files, gets the same library and a module of its own.
+    let (old, frozen) = (scratch.path("old"), root().join("cli/tests/frozen/crate-0.1"));
+    run(std::process::Command::new("cp").arg("-a").arg(frozen).arg(&old), "").exits(0);
+    scratch.write("old/Cargo.toml", scratch.read("old/Cargo.toml.txt").replace("policy-mine", "policy-2nd-mine"));
+    scratch.write("old/berth/guest/Cargo.toml", "never read");
+    let rebuilt = building(&["policy", "build", &old, "--debug", "-o", &module]).exits(0).reports("can be deleted");
+    assert!(rebuilt.stdout != digest && !rebuilt.stderr.contains("Compiling berth-guest"), "{rebuilt:?}");
+    berth(&["policy", "test", &old, "--policy", &module]).exits(0).prints("ok   a closed cluster gets none");
 }
 
 #[test]

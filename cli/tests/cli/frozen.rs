@@ -35,5 +35,5 @@ fn the_first_state_folder_opens_whole() {
     for part in ["active", "previous", "candidate"] {
         assert!(stored[part].is_object() && status[part] == stored[part], "{status}");
     }
-    assert!(berth_rollout::Store::new(&root().join(folder), true).orders().unwrap().approved.is_some());
+    assert!(berth_rollout::Store::new(&root().join(folder), true).approvals().unwrap().approved.is_some());
 }

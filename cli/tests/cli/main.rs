@@ -16,5 +16,6 @@ mod ledger;
 mod place;
 mod recorded_dra;
 mod rollout;
+mod rules;
 mod sandbox;
 mod survey;

@@ -56,10 +56,10 @@ fn calls_go_on_through_refusals_a_swap_and_a_rollback() {
     std::thread::scope(|scope| {
         let operator = scope.spawn(|| {
             let newer =
-                wat::parse_str(r#"(component (instance $i) (export "berth:policy/features@0.2.0" (instance $i)))"#);
+                wat::parse_str(r#"(component (instance $i) (export "berth:policy/features@0.3.0" (instance $i)))"#);
             for (module, settings, reason) in [
                 (&site[..site.len() / 2], "{}", "not a valid WebAssembly component"),
-                (&newer.unwrap(), "{}", "takes version 0.1.x"),
+                (&newer.unwrap(), "{}", "takes version 0.2.x"),
                 (&site, "{reservedPools: {l4: []}}", "reserved for no namespace"),
             ] {
                 scratch.write("policy.wasm", module);
@@ -122,11 +122,11 @@ fn a_rollback_stands_until_that_very_revision_is_approved() {
     order(&["approve", &Digest::of(b"another").to_string()]).exits(0);
     assert_is(&host.offer(&site, "{}"), State::RolledBack, "an operator");
 
-    let orders = scratch.read("state/orders.json");
+    let approvals = scratch.read("state/orders.json");
     scratch.write("state/orders.json", r#"{"format": 2}"#);
     assert_is(&host.offer(&site, "{}"), State::Pending, "has format 2");
     order(&["approve", &revision]).exits(2).reports("has format 2");
-    scratch.write("state/orders.json", orders);
+    scratch.write("state/orders.json", approvals);
     order(&["approve", &revision]).exits(0);
     assert_is(&host.offer(&site, "{}"), State::Active, "");
 }
@@ -136,8 +136,8 @@ fn a_candidate_that_faults_or_moves_a_block_is_refused() {
     let csv = "node,parent,base\nn1,d1,r1\nn2,d2,r1\n";
     let mut host = Host::start("builtin", None).unwrap();
     let first = host.active();
-    host.wishes.enforced = Some(spec(&faulty(), "{fault: trap}"));
-    assert_is(&host.rollout.step(&host.wishes, false).candidate.unwrap(), State::Pending, "waiting for the inputs");
+    host.wanted.enforced = Some(spec(&faulty(), "{fault: trap}"));
+    assert_is(&host.rollout.step(&host.wanted, false).candidate.unwrap(), State::Pending, "waiting for the inputs");
 
     let ledger = host.decide(layout(csv, History::Fresh)).unwrap().answer.ledger;
     assert_is(&host.offer(&faulty(), "{fault: trap}"), State::Refused, "fails on layout: the policy trapped");
@@ -168,12 +168,24 @@ fn a_policy_that_starts_to_fault_is_rolled_back_but_not_for_one_object() {
 }
 
 #[test]
+fn a_faulting_policy_does_not_let_its_successor_skip_approval() {
+    let mut host = Host::with_flags(compiler(), spec(&faulty(), "{fault: trap}"), None).unwrap();
+    let mut question = features_of("n1");
+    question.feature_lists[0].push("k8s/r1".into());
+    host.decide(question).unwrap_err();
+    let waiting = host.offer("builtin", "{}");
+    assert_is(&waiting, State::AwaitingApproval, "");
+    assert_eq!(waiting.changes[0], "node `n1` loses the feature `k8s/r1`");
+    assert_is(&host.offer("builtin", "{features: [rack.id]}"), State::Active, "");
+}
+
+#[test]
 fn a_shadow_is_compared_and_never_applied() {
     let mut host = Host::start("builtin", None).unwrap();
     for (source, settings, differences, failures) in
         [(built("policies/site"), "{}", 2, 0), (faulty(), "{fault: trap}", 0, 1)]
     {
-        host.wishes.shadow = Some(spec(&source, settings));
+        host.wanted.shadow = Some(spec(&source, settings));
         for _ in 0..2 {
             assert_eq!(host.decide(features_of("n1")).unwrap().answer.updates[0].active, STANDARD_FEATURES);
             let shadow = host.step().shadow.unwrap();

@@ -12,11 +12,12 @@ use crate::support::{Scratch, berth};
 #[test]
 fn each_fault_is_its_own_error_and_the_next_call_works() {
     let module = policies::compiler().load(&fs::read(faulty()).unwrap(), || ()).unwrap();
-    for fault in ["loop", "allocate", "trap", "recurse"] {
+    for fault in ["loop", "allocate", "trap", "panic", "recurse"] {
         let policy = Policy::new(module.clone(), &format!(r#"{{"fault": "{fault}", "when": "poison"}}"#));
         match (fault, policy.ask(&features_of("poison")).unwrap_err()) {
             ("loop", Fault::ComputeLimit(_)) | ("allocate", Fault::MemoryLimit(_)) => {}
             ("trap", Fault::Trap(cause)) if cause.contains("panicked") => {}
+            ("panic", Fault::Trap(cause)) if cause.contains("src/lib.rs:") && cause.ends_with(": it met poison") => {}
             ("recurse", Fault::Trap(cause)) if cause.contains("stack") => {}
             wrong => panic!("{wrong:?}"),
         }

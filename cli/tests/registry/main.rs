@@ -5,6 +5,7 @@
 mod support;
 
 mod artifacts;
+mod failures;
 mod registry;
 mod restart;
 mod signatures;

@@ -93,10 +93,16 @@ impl Registry {
         self.run("cosign", &["generate-key-pair", "--output-key-prefix", name]).exits(0);
     }
 
-    /// Signs with a key alone: no transparency log and no signing config.
+    /// Signs with a key alone, as the docs do: its configuration names no public service.
     pub fn cosign(&self, verb: &str, key: &str, args: &[&str]) {
-        let offline = [verb, "--key", key, "--yes", "--use-signing-config=false", "--tlog-upload=false"];
-        self.run("cosign", &[&offline, args].concat()).exits(0);
+        self.run("cosign", &["signing-config", "create", "--out", "offline.json"]).exits(0);
+        self.run("cosign", &["trusted-root", "create", "--out", "no-roots.json"]).exits(0);
+        let offline = match args.contains(&"--new-bundle-format=false") {
+            true => ["--use-signing-config=false", "--tlog-upload=false"],
+            false => ["--signing-config=offline.json", "--trusted-root=no-roots.json"],
+        };
+        let signed = self.run("cosign", &[&[verb, "--key", key, "--yes"], &offline[..], args].concat()).exits(0);
+        assert!(offline[0].starts_with("--use") || !signed.stderr.contains("deprecated"), "{signed:?}");
     }
 
     pub fn stop(&mut self) {

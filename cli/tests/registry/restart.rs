@@ -8,7 +8,7 @@ use berth_rollout::State;
 
 use crate::registry::Registry;
 use crate::support::policies::{built, faulty, tiny};
-use crate::support::rollout::{Host, SITE_FEATURES, features_of};
+use crate::support::rollout::{Host, SITE_FEATURES, features_of, spec};
 
 #[test]
 fn the_stored_copy_serves_while_the_registry_is_down() {
@@ -33,7 +33,7 @@ fn a_corrupt_cache_does_not_bring_back_the_built_in_policy() {
     let (source, state, cache) =
         (registry.source("v2"), registry.scratch.path("state"), registry.scratch.path("cache"));
     registry.berth(&["policy", "push", &registry.scratch.write("v2.wasm", tiny("v2")), &source]).exits(0);
-    let start = || Host::with_compiler(Compiler::new(Some(Path::new(&cache))).unwrap(), &source, Some(&state));
+    let start = || Host::with_flags(Compiler::new(Some(Path::new(&cache))).unwrap(), spec(&source, "{}"), Some(&state));
     let spoil = |folder: &str, extension: &str| {
         let files = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
         let spoilt =

@@ -2,8 +2,12 @@
 
 use std::fs;
 
+use berth_engine::Digest;
+use berth_rollout::{Spec, State};
+
 use crate::registry::Registry;
-use crate::support::policies::{faulty, tiny};
+use crate::support::policies::{built, faulty, tiny};
+use crate::support::rollout::{Host, SITE_FEATURES, STANDARD, features_of, spec};
 
 const BAD: &str = "no signature of the policy fits a public key";
 
@@ -90,4 +94,41 @@ fn only_an_artifact_signed_with_the_key_loads() {
     let borrowed = registry.name(&signature_tag(&push("old")));
     registry.run("oras", &["tag", "--plain-http", &borrowed, &signature_tag(&unsigned)]).exits(0);
     pull("unsigned").exits(3).reports(BAD);
+}
+
+#[test]
+fn a_key_or_a_digest_binds_the_stored_policy_too() {
+    let tools = Registry::open();
+    let (scratch, state) = (&tools.scratch, tools.scratch.path("state"));
+    let [site, plain] =
+        [("site", fs::read(built("policies/site")).unwrap()), ("plain", STANDARD.into())].map(|(name, bytes)| {
+            let file = scratch.write(&format!("{name}.wasm"), bytes);
+            tools.make_key(name);
+            tools.cosign("sign-blob", &format!("{name}.key"), &["--bundle", &format!("{file}.bundle"), &file]);
+            let mut signed = spec(&file, "{}");
+            signed.trust.keys.push(scratch.read(&format!("{name}.pub")).parse().unwrap());
+            signed
+        });
+    let start = |flags: &Spec| Host::with_flags(crate::support::policies::compiler(), flags.clone(), Some(&state));
+    start(&site).unwrap();
+    fs::remove_file(scratch.path("site.wasm")).unwrap();
+    assert_eq!(start(&site).unwrap().decide(features_of("n1")).unwrap().answer.updates[0].active, SITE_FEATURES);
+
+    // Under another key or digest the stored policy gives no answer, and its successor still needs approval.
+    let mut pinned = spec("builtin", "{}");
+    pinned.trust.digest = Some(Digest::of(STANDARD));
+    for flags in [&pinned, &plain] {
+        let mut host = start(flags).unwrap();
+        assert!(host.decide(features_of("n1")).unwrap_err().to_string().contains("held back"));
+        assert_eq!(host.step().candidate.unwrap().state, State::AwaitingApproval);
+    }
+    tools.berth(&["policy", "approve", &Digest::of(STANDARD).to_string(), "--state-dir", &state]).exits(0);
+    let mut host = start(&plain).unwrap();
+    host.decide(features_of("n1")).unwrap_err();
+    assert_eq!(host.step().candidate.unwrap().state, State::Active);
+    assert_eq!(host.decide(features_of("n1")).unwrap().digest, Digest::of(STANDARD));
+
+    tools.berth(&["policy", "rollback", "--state-dir", &state]).exits(0);
+    assert!(host.step().candidate.unwrap().message.contains("the previous policy is not trusted"));
+    assert_eq!(host.active(), Digest::of(STANDARD).to_string());
 }

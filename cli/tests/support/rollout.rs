@@ -8,37 +8,37 @@ use berth_checks::{Decision, Failure};
 use berth_decider::{Decided, Decider};
 use berth_engine::Compiler;
 use berth_engine::features::{FeatureNode, FeaturesInput, LaidOutBlock};
-use berth_rollout::{Loader, Offer, Rollout, Settings, Spec, Status, Store, Wishes};
+use berth_rollout::{Loader, Offer, Rollout, RolloutSpec, Settings, Spec, Status, Store};
 
 pub const STANDARD: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/standard.wasm"));
 
 pub struct Host {
     pub decider: Decider,
     pub rollout: Rollout,
-    pub wishes: Wishes,
+    pub wanted: RolloutSpec,
 }
 
 impl Host {
     pub fn start(source: &str, state: Option<&str>) -> anyhow::Result<Self> {
-        Self::with_compiler(super::policies::compiler(), source, state)
+        Self::with_flags(super::policies::compiler(), spec(source, "{}"), state)
     }
 
-    pub fn with_compiler(compiler: Compiler, source: &str, state: Option<&str>) -> anyhow::Result<Self> {
+    pub fn with_flags(compiler: Compiler, flags: Spec, state: Option<&str>) -> anyhow::Result<Self> {
         let (decider, store) = (Decider::new(None), state.map(|folder| Store::new(Path::new(folder), false)));
         let loader = Loader::new(compiler, STANDARD, || Box::new(()));
         let mut rollout = Rollout::new(loader, decider.clone(), store, Duration::ZERO);
-        let wishes = Wishes { enforced: Some(spec(source, "{}")), ..Wishes::default() };
-        rollout.start(&wishes)?;
-        Ok(Self { decider, rollout, wishes })
+        let wanted = RolloutSpec { enforced: Some(flags.clone()), flags, ..RolloutSpec::default() };
+        rollout.start(&wanted)?;
+        Ok(Self { decider, rollout, wanted })
     }
 
     pub fn step(&mut self) -> Status {
-        self.rollout.step(&self.wishes, true)
+        self.rollout.step(&self.wanted, true)
     }
 
     /// Offers a policy, and returns what became of it.
     pub fn offer(&mut self, source: &str, settings: &str) -> Offer {
-        self.wishes.enforced = Some(spec(source, settings));
+        self.wanted.enforced = Some(spec(source, settings));
         self.step().candidate.unwrap()
     }
 
@@ -65,9 +65,17 @@ pub fn features_of(node: &str) -> FeaturesInput {
         position: 1,
         parent_id: "d1".into(),
         rack_id: "r1".into(),
+        levels: Vec::new(),
         nodes: vec![node.into()],
     };
-    let node = FeatureNode { name: node.into(), origin: None, declared: "fast".into(), held: None };
+    let node = FeatureNode {
+        name: node.into(),
+        origin: None,
+        declared: "fast".into(),
+        undeclared: false,
+        labels: r#"{"row": "7"}"#.into(),
+        held: None,
+    };
     berth_topology::features::question("k8s/", vec![node], |_| Some([&[], &[]]), vec![block])
 }
 

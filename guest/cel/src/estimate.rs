@@ -18,8 +18,13 @@ pub(crate) const MAP_COST: u64 = 30;
 
 /// Gives the estimate, if it is within the limit.
 pub(crate) fn check_cost(root: &Node, slots: usize, source: &str) -> Result<u64, Diagnostic> {
-    let estimate = Estimator { locals: vec![Facts::default(); slots] }.estimate(root);
+    let estimate = Estimator { locals: vec![Facts::default(); slots], assumed: None }.estimate(root);
     estimate.culprit.map_or(Ok(estimate.cost), |culprit| Err(culprit.report(source)))
+}
+
+/// The estimate for an expression that no API server judges, taking any size that is not known to be `assumed`.
+pub(crate) fn cost_assuming(root: &Node, slots: usize, assumed: u64) -> u64 {
+    Estimator { locals: vec![Facts::default(); slots], assumed: Some(assumed) }.estimate(root).cost
 }
 
 /// Where in `device` a value comes from, which bounds its size.
@@ -133,13 +138,24 @@ struct Culprit<'n> {
 
 struct Estimator {
     locals: Vec<Facts>,
+    assumed: Option<u64>,
 }
 
 impl Estimator {
     fn estimate<'n>(&mut self, node: &'n Node) -> Estimate<'n> {
         let parts = self.parts(node);
-        let (cost, mut facts) = self.combine(node, &parts);
+        let (mut cost, mut facts) = self.combine(node, &parts);
         facts.size = facts.size.or_else(|| implied_size(&facts.place, &node.ty));
+        if let Some(assumed) = self.assumed {
+            facts.size = facts.size.filter(|size| size.max <= u32::MAX.into()).or(Some(Size::up_to(assumed)));
+            // Kubernetes bounds no pass over a list of strings.
+            if let (Op::Call(call), [list, ..]) = (&node.op, &parts[..])
+                && call.overloads.iter().any(|it| matches!(it.cost, Cost::Traverse | Cost::Includes | Cost::Join))
+            {
+                let pass = list.facts.bound().max.saturating_mul(assumed);
+                cost = cost.min(parts.iter().fold(pass, |sum, part| sum.saturating_add(part.cost)));
+            }
+        }
         let culprit = (cost > COST_LIMIT).then(|| {
             parts.iter().find_map(|part| part.culprit).unwrap_or_else(|| {
                 let mut operands =

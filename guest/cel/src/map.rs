@@ -46,6 +46,14 @@ impl Map {
         sorted(fields, Source::Device)
     }
 
+    /// A map with text for keys. Of two equal keys, the first counts.
+    pub(crate) fn of_fields<'a>(fields: impl IntoIterator<Item = (&'a str, Value)>) -> Value {
+        let mut fields = Vec::from_iter(fields);
+        fields.sort_by_key(|(name, _)| *name);
+        fields.dedup_by_key(|(name, _)| *name);
+        sorted(fields.into_iter().map(|(name, value)| (Value::text(name), value)).collect(), Source::Expression)
+    }
+
     pub(crate) fn entries(&self) -> &[(Value, Value)] {
         &self.entries
     }

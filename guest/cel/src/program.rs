@@ -29,7 +29,7 @@ impl Program {
     ) -> Result<Self, Diagnostic> {
         let syntax = Syntax::parse(source)?;
         let blame = |problem| blame_flat_dialect(&syntax, problem);
-        let (mut root, slots) = check(&syntax, environment).map_err(blame)?;
+        let (mut root, slots) = check(&syntax, environment, &[]).map_err(blame)?;
         check_result(&root).map_err(blame)?;
         let estimated_cost = check_cost(&root, slots, source)?;
         let warnings = optimize(&mut root, slots, source)?.into_iter().take(MOST_WARNINGS).map(blame).collect();

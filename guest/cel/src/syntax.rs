@@ -29,7 +29,7 @@ impl<'s> Syntax<'s> {
     pub(crate) fn parse(source: &'s str) -> Result<Self, Diagnostic> {
         if source.len() > MOST_BYTES {
             let message = format!("the expression is {} bytes long, and the limit is {MOST_BYTES}", source.len());
-            return Err(Diagnostic::new("too-long", message).help("split it into several selectors".to_owned()));
+            return Err(Diagnostic::new("too-long", message).help("split it into several expressions".to_owned()));
         }
         if source.trim().is_empty() {
             return Err(Diagnostic::new("syntax", "the expression is empty"));

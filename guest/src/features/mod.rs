@@ -1,46 +1,65 @@
 //! The Slurm features that each node should have.
 
-mod seat;
+mod node;
 #[cfg(test)]
 mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use self::seat::Seat;
+use self::node::Positions;
+pub use self::node::{Node, Seat};
 pub use crate::component::exports::berth::policy::features::{
     FeatureNode, FeaturePlan, FeatureUpdate, FeaturesInput, HeldFeatures, LaidOutBlock,
 };
 use crate::names::is_node_name;
+use crate::rules::NodeRules;
 use crate::types::{Finding, Subject};
 use crate::{Policy, Refusal};
 
 /// What a feature may hold besides ASCII letters and digits. A job's `--constraint` can ask for all of these.
 const PUNCTUATION: &str = "_.:/+@=-";
 
-/// Replaces each node's prefixed features with those that it declares and those that `policy` adds.
+/// Replaces each node's prefixed features with those that it declares and those that `policy` and its rules add.
 pub fn plan(policy: &impl Policy, input: FeaturesInput) -> Result<FeaturePlan, Refusal> {
     if !is_feature(&input.prefix) {
         let message = format!("`{}` cannot be the prefix of a feature", input.prefix);
         return Err(vec![Finding::error("invalid-prefix", message).with_help(allowed_characters())]);
     }
-    let seats = seat::by_node(&input.layout);
+    let (positions, mut rules) = (Positions::new(&input.layout), NodeRules::new(policy.rules()));
     let mut by_name = BTreeMap::<&str, Vec<&FeatureNode>>::new();
     for node in &input.nodes {
         by_name.entry(&node.name).or_default().push(node);
     }
 
-    let (mut updates, mut skipped) = (Vec::new(), Skipped::default());
+    let (mut updates, mut undeclared, mut skipped) = (Vec::new(), Vec::new(), Skipped::default());
+    let mut takes_undeclared = false;
     for (name, mut entries) in by_name {
-        entries.sort_by_key(|entry| (&entry.origin, &entry.declared));
+        // An entry that declares nothing does not contradict one that does.
+        if entries.iter().any(|entry| !entry.undeclared) {
+            entries.retain(|entry| !entry.undeclared);
+        }
+        entries.sort_by_key(|entry| (&entry.origin, &entry.declared, &entry.labels));
         let Some((node, held)) = skipped.entry_to_act_on(&entries) else { continue };
-        let extra = policy.extra_features(name, seats.get(name));
+        let told = positions.node(name, &node.labels);
+        let available = input.feature_lists.get(held.available as usize).into_iter().flatten();
+        let mut extra = rules.features(&told, available.filter_map(|it| it.strip_prefix(input.prefix.as_str())));
+        extra.extend(policy.node_features(&told));
         let declared = tokens(&node.declared).into_iter().map(|token| (token, Origin::Inventory));
         let wanted = declared.chain(extra.iter().map(|token| (token.as_str(), Origin::Policy)));
         let valid = wanted.filter(|&(token, origin)| skipped.accepts(token, origin, node));
         let own: BTreeSet<String> = valid.map(|(token, _)| input.prefix.clone() + token).collect();
-        updates.extend(update(&input, name, held, &own)?);
+        takes_undeclared |= node.undeclared && !own.is_empty();
+        if node.undeclared { &mut undeclared } else { &mut updates }.extend(update(&input, name, held, &own)?);
     }
-    Ok(FeaturePlan { updates, findings: skipped.findings() })
+    if takes_undeclared {
+        updates.extend(undeclared);
+        updates.sort_by(|one, other| one.node.cmp(&other.node));
+    }
+    Ok(FeaturePlan {
+        updates,
+        takes_undeclared,
+        findings: skipped.findings().into_iter().chain(rules.findings()).collect(),
+    })
 }
 
 fn update(
@@ -100,6 +119,9 @@ impl<'a> Skipped<'a> {
     /// Takes every entry for one name.
     fn entry_to_act_on(&mut self, entries: &[&'a FeatureNode]) -> Option<(&'a FeatureNode, &'a HeldFeatures)> {
         let (&node, others) = entries.split_first()?;
+        if node.undeclared && (node.held.is_none() || !is_node_name(&node.name)) {
+            return None;
+        }
         let Some(held) = &node.held else {
             self.unknown.push(node);
             return None;

@@ -15,6 +15,8 @@ fn input(nodes: &[[&str; 4]]) -> FeaturesInput {
         name: name.to_string(),
         origin: None,
         declared: declared.to_string(),
+        undeclared: false,
+        labels: String::new(),
         held: Some(HeldFeatures { available: 2 * index, active: 2 * index + 1 }),
     };
     FeaturesInput {
@@ -68,7 +70,8 @@ fn a_policy_sees_the_rack_s_id_and_is_blamed_for_its_own_bad_feature() {
         }
     }
     let [domain, name, parent_id, rack_id] = ["d", "b", "hall", "rack 1"].map(String::from);
-    let layout = vec![LaidOutBlock { domain, name, position: 1, parent_id, rack_id, nodes: list("n1") }];
+    let layout =
+        vec![LaidOutBlock { domain, name, position: 1, parent_id, rack_id, levels: Vec::new(), nodes: list("n1") }];
     let plan = ByRack {}.plan_features(FeaturesInput { layout, ..input(&[["n1", "", "", ""]]) }).unwrap();
     assert_eq!(plan.updates[0].active, ["k8s/hall"]);
     assert_eq!(plan.findings[0].subject.name, "");

@@ -25,16 +25,24 @@ pub use crate::component::exports::berth::policy::placement::{
     Cause, ClaimKind, ClassDevice, Cluster, Deployment, EarlierReplica, Engine, HeldDevices, Holding, InferenceClass,
     Member, MemberId, Miss, Outcome, PlacementInput, Plan, PodClaim, Pool, PoolNode, Replica, Role, Served,
 };
+use crate::rules::Ruled;
 use crate::types::Subject;
 use crate::{Policy, Refusal};
 
 /// The Node label that names a node's pool.
 pub const POOL_LABEL: &str = "modelplane.ai/pool";
 
-/// The standard placement, which asks `policy` to rank and to refuse pools.
+/// The standard placement, which asks `policy` and its rules to rank and to refuse pools.
 pub fn place(policy: &impl Policy, input: PlacementInput) -> Result<Plan, Refusal> {
+    let policy = Ruled::new(policy, &input);
+    let mut plan = plan(&policy, &input)?;
+    plan.findings.extend(policy.findings());
+    Ok(plan)
+}
+
+fn plan(policy: &impl Policy, input: &PlacementInput) -> Result<Plan, Refusal> {
     let mut findings = Vec::new();
-    let catalog = Catalog::new(&input, &mut findings)?;
+    let catalog = Catalog::new(input, &mut findings)?;
     let mut selectors = NodeSelectors::new(input.classes.len());
     let (mut workloads, mut invalid) = (Vec::new(), Vec::new());
     for (deployment, position) in input.deployments.iter().zip(0..) {

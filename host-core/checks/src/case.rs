@@ -37,7 +37,11 @@ impl<D: Decision> Case for D {
                 changes if changes.is_empty() => harmless("the result is the same, and the reasons differ".into()),
                 changes => Ok(changes),
             },
-            (Err(before), Ok(_)) => harmless(format!("there is an answer where there was none: {before}")),
+            (Err(before), Ok(after)) => {
+                let answered =
+                    Change::new(Impact::Harmless, format!("there is an answer where there was none: {before}"));
+                Ok(self.losses(&after).into_iter().chain([answered]).collect())
+            }
             (Err(before), Err(after)) if before.is_policy_fault() || !after.is_policy_fault() => {
                 harmless(format!("there is still no answer, for another reason: {after}"))
             }

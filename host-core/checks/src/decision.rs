@@ -16,6 +16,12 @@ pub trait Decision: Question {
     /// How `after` differs from `before`, in the user's terms. Both have passed [`Decision::check`].
     fn changes(&self, before: &Self::Answer, after: &Self::Answer) -> Vec<Change>;
 
+    /// What a checked answer takes away from what the question shows to be running. A swap is judged by this where the
+    /// active policy has no answer to compare with.
+    fn losses(&self, _answer: &Self::Answer) -> Vec<Change> {
+        Vec::new()
+    }
+
     /// How many of the question's objects have owners of their own, so that one must not cost the others their answer.
     fn objects(&self) -> usize {
         0

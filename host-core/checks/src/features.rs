@@ -37,6 +37,13 @@ impl Decision for FeaturesInput {
         }
         changes
     }
+
+    fn losses(&self, plan: &FeaturePlan) -> Vec<Change> {
+        let mut changes =
+            self.changes(&FeaturePlan { updates: Vec::new(), takes_undeclared: false, findings: Vec::new() }, plan);
+        changes.retain(|change| change.impact == Impact::TakesAway);
+        changes
+    }
 }
 
 fn danger(prefix: &str, held: Option<Lists>, update: &FeatureUpdate) -> Option<String> {
@@ -95,7 +102,14 @@ mod tests {
     }
 
     fn input() -> FeaturesInput {
-        let node = |name: &str, held| FeatureNode { name: name.into(), origin: None, declared: String::new(), held };
+        let node = |name: &str, held| FeatureNode {
+            name: name.into(),
+            origin: None,
+            declared: String::new(),
+            undeclared: false,
+            labels: String::new(),
+            held,
+        };
         let held = Some(HeldFeatures { available: 0, active: 1 });
         FeaturesInput {
             prefix: "k8s/".into(),
@@ -111,7 +125,7 @@ mod tests {
             available: list(available),
             active: list(active),
         };
-        FeaturePlan { updates: updates.iter().map(update).collect(), findings: Vec::new() }
+        FeaturePlan { updates: updates.iter().map(update).collect(), takes_undeclared: false, findings: Vec::new() }
     }
 
     const GOOD: [&str; 3] = ["n1", "k8s/new;idle;a b", "a b;k8s/new"];

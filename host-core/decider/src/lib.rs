@@ -5,11 +5,12 @@ pub mod journal;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
+use berth_engine::types::Finding;
 use berth_engine::{Digest, Fault, Policy};
 use tokio::sync::watch;
 
 use self::journal::Journal;
-use berth_checks::{Case, Decision, Failure, ask_and_check};
+use berth_checks::{Case, Decision, Failure, Impact, ask_and_check};
 use berth_service::{Subscribers, Wake, locked};
 
 /// A checked answer, and the module that gave all of it.
@@ -24,10 +25,16 @@ pub struct Decided<A> {
 pub struct Decider(Arc<Shared>);
 
 struct Shared {
-    active: watch::Sender<Option<Policy>>,
+    active: watch::Sender<Option<Active>>,
     swapped: Subscribers,
     current: Mutex<BTreeMap<String, Arc<Asked>>>,
     journal: Option<Mutex<Journal>>,
+}
+
+#[derive(Clone)]
+struct Active {
+    policy: Policy,
+    baseline: Option<Policy>,
 }
 
 /// The latest question of a topic.
@@ -45,13 +52,33 @@ impl Decider {
     }
 
     pub fn active(&self) -> Option<Policy> {
-        self.0.active.borrow().clone()
+        self.0.active.borrow().as_ref().map(|active| active.policy.clone())
+    }
+
+    /// The policy that the active one is on trial against, if it is.
+    pub fn baseline(&self) -> Option<Policy> {
+        self.0.active.borrow().as_ref()?.baseline.clone()
     }
 
     /// Calls under way finish on the old policy, and every later one gets the new.
     pub fn swap(&self, policy: Policy) {
-        self.0.active.send_replace(Some(policy));
+        self.0.active.send_replace(Some(Active { policy, baseline: None }));
         self.0.swapped.ring();
+    }
+
+    /// Puts `policy` to work before its trial, for when `baseline` may no longer decide. Until the next swap, an answer
+    /// is refused if it takes something away from `baseline`'s.
+    pub fn swap_on_trial(&self, policy: Policy, baseline: Policy) {
+        self.0.active.send_replace(Some(Active { policy, baseline: Some(baseline) }));
+        self.0.swapped.ring();
+    }
+
+    pub async fn wait_for_policy(&self) {
+        self.next_active().await;
+    }
+
+    async fn next_active(&self) -> Option<Active> {
+        self.0.active.subscribe().wait_for(Option::is_some).await.ok().and_then(|active| active.clone())
     }
 
     /// Wakes `wake` after each swap, since everything has to be decided again.
@@ -61,19 +88,21 @@ impl Decider {
 
     /// Asks the active policy and checks its answer. This blocks; a daemon uses [`Decider::decide_on`].
     pub fn decide<D: Decision>(&self, question: &D) -> Result<Decided<D::Answer>, Failure> {
-        self.decide_with(&self.active().ok_or_else(no_policy)?, question)
+        let active = self.0.active.borrow().clone();
+        self.decide_with(&active.ok_or_else(no_policy)?, question)
     }
 
     /// Waits for a policy, decides off the async threads, and keeps the question as the current input of `topic`, such
     /// as `BlockTopology fabric`. A candidate policy is tried on the current input of every topic, so a question that
     /// covers only part of a topic's objects needs a topic of its own.
     pub async fn decide_on<D: Decision>(&self, topic: &str, question: Arc<D>) -> Result<Decided<D::Answer>, Failure> {
-        let policy = self.0.active.subscribe().wait_for(Option::is_some).await.ok().and_then(|active| active.clone());
-        let (decider, topic, policy) = (self.clone(), topic.to_owned(), policy.ok_or_else(no_policy)?);
+        let active = self.next_active().await.ok_or_else(no_policy)?;
+        let (decider, topic) = (self.clone(), topic.to_owned());
         let deciding = tokio::task::spawn_blocking(move || {
-            let decided = decider.decide_with(&policy, &*question);
+            let decided = decider.decide_with(&active, &*question);
             let fault = decided.as_ref().err().filter(|failure| failure.is_policy_fault());
-            let asked = Asked { case: question, fault: fault.map(|failure| (policy.revision(), failure.clone())) };
+            let asked =
+                Asked { case: question, fault: fault.map(|failure| (active.policy.revision(), failure.clone())) };
             locked(&decider.0.current).insert(topic, Arc::new(asked));
             decided
         });
@@ -95,7 +124,15 @@ impl Decider {
         locked(&self.0.current).clear();
     }
 
-    fn decide_with<D: Decision>(&self, policy: &Policy, question: &D) -> Result<Decided<D::Answer>, Failure> {
+    fn decide_with<D: Decision>(&self, active: &Active, question: &D) -> Result<Decided<D::Answer>, Failure> {
+        let Active { policy, baseline } = active;
+        if let Some(baseline) = baseline
+            && let Some(loss) = question.compare(baseline, policy)?.iter().find(|it| it.impact > Impact::Harmless)
+        {
+            let message = format!("the new policy is held back, since {}", loss.description);
+            let held = Finding::error("policy-on-trial", message).with_help("see `berth policy status`");
+            return Err(Failure::Refused(vec![held]));
+        }
         let outcome = ask_and_check(policy, question);
         if let Some(journal) = &self.0.journal {
             locked(journal).record(policy, question, &outcome);

@@ -1,11 +1,15 @@
 //! Replacing a file so that a reader, or a crash, sees the old one or the new one.
 
+pub mod escape;
 pub mod yaml;
 
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::Path;
+
+const TEMPORARY: &str = ".berth-";
+const RANDOM_LETTERS: usize = 6;
 
 /// Replaces `path`, through any symlink, keeping its mode and owner. On failure the old file stays.
 pub fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
@@ -15,7 +19,10 @@ pub fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
     }
     let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
     let folder = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
-    let mut file = tempfile::Builder::new().prefix(".berth-").tempfile_in(folder)?;
+    remove_abandoned(folder);
+    let mut file = tempfile::Builder::new().prefix(TEMPORARY).rand_bytes(RANDOM_LETTERS).tempfile_in(folder)?;
+    // The lock tells other runs that the file is in use. Without locks they cannot tell, and leave it.
+    let _ = file.as_file().lock();
     file.write_all(contents)?;
     let mut mode = 0o644;
     if let Ok(old) = fs::metadata(&path) {
@@ -31,11 +38,40 @@ pub fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
     File::open(folder)?.sync_all()
 }
 
+/// Removes the temporary files of runs that were interrupted.
+fn remove_abandoned(folder: &Path) {
+    let is_temporary = |name: &str| name.strip_prefix(TEMPORARY).is_some_and(|rest| rest.len() == RANDOM_LETTERS);
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        // A file that is new and still empty may be about to be locked.
+        let is_settled = |file: fs::Metadata| {
+            let age = file.modified().ok().and_then(|time| time.elapsed().ok()).unwrap_or_default();
+            file.is_file() && (file.len() > 0 || age.as_secs() > 60)
+        };
+        if entry.file_name().to_str().is_some_and(is_temporary)
+            && entry.metadata().is_ok_and(is_settled)
+            && File::options().write(true).open(entry.path()).is_ok_and(|file| file.try_lock().is_ok())
+        {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use std::os::unix::fs::FileTypeExt;
 
     use super::*;
+
+    #[test]
+    fn only_the_temporary_files_of_dead_runs_are_removed() {
+        let folder = tempfile::tempdir().unwrap();
+        let names = [".berth-abc123", ".berth-inuse1", ".berth-settings"];
+        names.iter().for_each(|name| fs::write(folder.path().join(name), "half").unwrap());
+        let in_use = File::open(folder.path().join(names[1])).unwrap();
+        in_use.lock().unwrap();
+        replace(&folder.path().join("file"), b"x").unwrap();
+        assert_eq!(names.map(|name| folder.path().join(name).exists()), [false, true, true]);
+    }
 
     #[test]
     fn a_pipe_is_written_to_and_stays_a_pipe() {

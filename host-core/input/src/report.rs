@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use berth_engine::types::{Finding, Subject};
+pub use berth_files::escape::is_unprintable;
 
 use crate::Source;
 
@@ -79,11 +80,6 @@ pub fn without_subject(finding: &Finding) -> String {
 
 fn lead_in(part: &str) -> String {
     if part.is_empty() { String::new() } else { format!("{part}: ") }
-}
-
-/// Whether a terminal would act on the character, or reorder text around it, rather than show it.
-pub fn is_unprintable(character: char) -> bool {
-    character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// Text on one line, with whatever a terminal would act on written as an escape.

@@ -5,15 +5,13 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, ensure};
 use berth_engine::types::Finding;
-use berth_engine::{Compiler, Digest, Module, Policy};
-use serde_json::{Map, Value};
+use berth_engine::{CONTRACT, Compiler, Digest, Module, Policy};
 
 use super::trust::Signature;
-use crate::{Source, Trust, Version, registry};
+use crate::{Settings, Source, Trust, Version, registry};
 use berth_checks::Failure;
-use berth_input::Document;
 
 pub(super) const MAX_MODULE_BYTES: u64 = 32 << 20;
 pub(super) const MAX_SIGNATURE_BYTES: u64 = 1 << 20;
@@ -42,56 +40,14 @@ impl Spec {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Settings {
-    Given(Map<String, Value>),
-    File(PathBuf),
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self::Given(Map::new())
-    }
-}
-
-impl Settings {
-    /// A mapping in JSON or YAML if it starts with `{`, and else the path of a file that holds one.
-    pub fn from_argument(text: &str) -> anyhow::Result<Self> {
-        if !text.trim_start().starts_with('{') {
-            ensure!(
-                !text.contains(": ") || Path::new(text).exists(),
-                "settings that are not a file go in braces: `{{{text}}}`"
-            );
-            return Ok(Self::File(text.into()));
-        }
-        Ok(Self::Given(mapping(&berth_input::Source::decode("the settings", text.into())?)?))
-    }
-
-    /// As JSON with sorted keys, so that equal settings are equal text.
-    pub fn text(&self) -> anyhow::Result<String> {
-        let mut settings = Value::Object(match self {
-            Self::Given(settings) => settings.clone(),
-            Self::File(path) => mapping(&berth_input::Source::read(path)?)?,
-        });
-        settings.sort_all_objects();
-        Ok(settings.to_string())
-    }
-}
-
-fn mapping(source: &std::sync::Arc<berth_input::Source>) -> anyhow::Result<Map<String, Value>> {
-    match &Document::read_all(source)?[..] {
-        [only] => Ok(only.parse()?),
-        // An empty file may be one that is being written, and would drop every setting.
-        _ => bail!("`{}` must hold one mapping; `{{}}` means no settings", source.name),
-    }
-}
-
 /// A policy that is fit to be tried.
 #[derive(Clone)]
 pub struct Candidate {
     pub policy: Policy,
     /// Where to get this very module again, as far as its source can say.
     pub source: Source,
+    /// The fingerprint of the key that signed the module, if one was asked for.
+    pub signer: Option<Digest>,
     /// What the policy remarked on its settings.
     pub warnings: Vec<Finding>,
 }
@@ -103,7 +59,23 @@ impl Candidate {
             digest: self.policy.digest().to_string(),
             settings: self.policy.settings().into(),
             revision: self.policy.revision().to_string(),
+            contract: Some(CONTRACT.into()),
         }
+    }
+}
+
+/// A module that is trusted and compiled.
+pub struct Fetched {
+    pub module: Module,
+    /// Names it exactly, as far as its source can.
+    pub source: Source,
+    signer: Option<Digest>,
+}
+
+impl Fetched {
+    pub(super) fn with_settings(self, settings: &str) -> Candidate {
+        let Self { module, source, signer } = self;
+        Candidate { policy: Policy::new(module, settings), source, signer, warnings: Vec::new() }
     }
 }
 
@@ -127,22 +99,23 @@ impl Loader {
     /// Blocks. `held` is a module that need not be fetched or compiled again if the source still has it.
     pub fn load(&self, spec: &Spec, held: Option<&Module>) -> anyhow::Result<Candidate> {
         let settings = spec.settings.text()?;
-        let (module, source) = self.module(&spec.source, &spec.trust, held)?;
-        let policy = Policy::new(module, &settings);
-        let mut validated = policy.validate().map_err(Failure::from);
-        if let (Err(Failure::Refused(findings)), Source::Builtin) = (&mut validated, &source) {
-            let help = "these settings went to the built-in policy; name the policy that they are for";
-            findings.iter_mut().for_each(|finding| _ = finding.help.get_or_insert_with(|| help.into()));
+        let candidate = self.module(&spec.source, &spec.trust, held)?.with_settings(&settings);
+        let mut validated = candidate.policy.validate().map_err(Failure::from);
+        if let (Err(Failure::Refused(findings)), Source::Builtin) = (&mut validated, &spec.source) {
+            let help = "these settings went to the built-in policy, which takes `refuse`, `prefer`, `features` and \
+                `blockName`; write them as such rules, or name the policy that they are for";
+            let unknown = findings.iter_mut().filter(|finding| finding.code == "invalid-settings");
+            unknown.for_each(|finding| _ = finding.help.get_or_insert_with(|| help.into()));
         }
-        Ok(Candidate { warnings: validated?, policy, source })
+        Ok(Candidate { warnings: validated?, ..candidate })
     }
 
-    /// The module alone, with the source that names it exactly. Nothing is compiled before it is trusted.
-    pub fn module(&self, source: &Source, trust: &Trust, held: Option<&Module>) -> anyhow::Result<(Module, Source)> {
+    /// The module alone. Nothing is compiled before it is trusted.
+    pub fn module(&self, source: &Source, trust: &Trust, held: Option<&Module>) -> anyhow::Result<Fetched> {
         let unreachable = || Unreachable(source.to_string());
-        let (bytes, exact) = match source {
+        let (bytes, exact, signer) = match source {
             // It came with this program, and needs no more trust than that.
-            Source::Builtin => (Cow::Borrowed(self.builtin), Source::Builtin),
+            Source::Builtin => (Cow::Borrowed(self.builtin), Source::Builtin, None),
             Source::File(path) => {
                 ensure!(
                     !path.is_dir(),
@@ -150,22 +123,25 @@ impl Loader {
                     path.display()
                 );
                 let bytes = read_file(path, MAX_MODULE_BYTES).with_context(unreachable)?;
-                let files = signature_files(path).filter_map(|file| read_file(&file, MAX_SIGNATURE_BYTES).ok());
-                let signatures: Vec<_> = files.flat_map(|file| Signature::parse(&file)).collect();
-                trust.check_signatures(&bytes, &Digest::of(&bytes), &signatures)?;
-                (bytes.into(), source.clone())
+                let signer = (!trust.keys.is_empty()).then(|| {
+                    let files = signature_files(path).filter_map(|file| read_file(&file, MAX_SIGNATURE_BYTES).ok());
+                    let signatures: Vec<_> = files.flat_map(|file| Signature::parse(&file)).collect();
+                    trust.signer(&bytes, &Digest::of(&bytes), &signatures)
+                });
+                (bytes.into(), source.clone(), signer)
             }
             Source::Registry(artifact) => {
-                let pulled = registry::pull(artifact, held, !trust.keys.is_empty()).with_context(unreachable)?;
-                trust.check_signatures(&pulled.bytes, &pulled.manifest, &pulled.signatures)?;
-                (pulled.bytes.into(), Source::Registry(pulled.pinned))
+                let pulled = registry::pull(artifact, held, trust).with_context(unreachable)?;
+                (pulled.bytes.into(), Source::Registry(pulled.pinned), pulled.signer)
             }
         };
+        let signer = signer.transpose()?;
         trust.check_digest(&bytes)?;
-        match held.filter(|module| module.bytes() == &*bytes) {
-            Some(module) => Ok((module.clone(), exact)),
-            None => Ok((self.compiler.load(&bytes, self.while_compiling)?, exact)),
-        }
+        let module = match held.filter(|module| module.bytes() == &*bytes) {
+            Some(module) => module.clone(),
+            None => self.compiler.load(&bytes, self.while_compiling)?,
+        };
+        Ok(Fetched { module, source: exact, signer })
     }
 }
 

@@ -1,4 +1,4 @@
-//! What a daemon says about its policy, in a PolicyModule's status and in its state folder.
+//! What a daemon says about its policy, in a PolicyModule's status and to `berth policy status`.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -46,6 +46,9 @@ pub struct Version {
     pub settings: String,
     /// A digest of the module and its settings together.
     pub revision: String,
+    /// The version of `berth:policy` that the module exports. Absent for 0.1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub contract: Option<String>,
 }
 
 /// A policy that was offered, and what became of it.

@@ -7,9 +7,9 @@ use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 
-use crate::{Offer, Record, Rollout, State, Status, Wishes};
+use crate::{Offer, Rollout, RolloutSpec, State, Status};
 use berth_decider::Decider;
-use berth_service::{Backoff, FILE_POLL, Progress, Service, Subscribers, Wake, locked};
+use berth_service::{Backoff, FILE_POLL, Progress, Service, Subscribers, Wake, fingerprint, locked};
 
 /// The handle of a running rollout. Clones share it.
 #[derive(Clone)]
@@ -18,10 +18,13 @@ pub struct Supervisor(Arc<Shared>);
 struct Shared {
     decider: Decider,
     rollout: Mutex<Rollout>,
-    /// None while this process is not the one that decides.
-    wishes: Mutex<Option<Wishes>>,
-    /// The status, and the wishes that it answers.
-    status: Mutex<Option<(Wishes, Status)>>,
+    service: Service,
+    /// Whether this process is the one that decides. It is not ready while it is and has no policy.
+    leads: Mutex<bool>,
+    /// None until it is known what to run.
+    wanted: Mutex<Option<RolloutSpec>>,
+    /// The status, and the spec that it answers.
+    status: Mutex<Option<(RolloutSpec, Status)>>,
     changed: Subscribers,
     metrics: Metrics,
 }
@@ -35,8 +38,8 @@ struct Metrics {
 }
 
 impl Supervisor {
-    /// It idles while it has no wishes, and ends with the service.
-    pub fn spawn(rollout: Rollout, wishes: Option<Wishes>, service: &Service) -> std::io::Result<Self> {
+    /// It idles while it has no spec, and ends with the service.
+    pub fn spawn(rollout: Rollout, wanted: Option<RolloutSpec>, service: &Service) -> std::io::Result<Self> {
         let metrics = Metrics {
             active: service.metric("policy_active", "1 for the digest of the active policy"),
             candidate: service.metric("policy_candidate", "1 for the state of the policy on offer"),
@@ -48,13 +51,16 @@ impl Supervisor {
         let supervisor = Self(Arc::new(Shared {
             decider: rollout.decider().clone(),
             rollout: Mutex::new(rollout),
-            wishes: Mutex::new(wishes),
+            service: service.clone(),
+            leads: Mutex::new(wanted.is_some()),
+            wanted: Mutex::new(wanted),
             status: Mutex::default(),
             changed: Subscribers::default(),
             metrics,
         }));
-        let (shared, service) = (supervisor.0.clone(), service.clone());
-        std::thread::Builder::new().name("rollout".into()).spawn(move || shared.run(&service))?;
+        let shared = supervisor.0.clone();
+        shared.update_readiness();
+        std::thread::Builder::new().name("rollout".into()).spawn(move || shared.run())?;
         Ok(supervisor)
     }
 
@@ -62,20 +68,27 @@ impl Supervisor {
         &self.0.decider
     }
 
-    pub fn want(&self, wishes: Wishes) {
-        *locked(&self.0.wishes) = Some(wishes);
+    /// Makes this process the one that decides, so that it is ready only once it has a policy.
+    pub fn take_over(&self) {
+        *locked(&self.0.leads) = true;
+        self.0.update_readiness();
+    }
+
+    pub fn want(&self, wanted: RolloutSpec) {
+        *locked(&self.0.wanted) = Some(wanted);
     }
 
     /// Drops the active policy, since another process may change it before this one decides again.
     pub fn stand_by(&self) {
-        *locked(&self.0.wishes) = None;
+        *locked(&self.0.leads) = false;
+        *locked(&self.0.wanted) = None;
         *locked(&self.0.status) = None;
         self.0.decider.reset();
     }
 
-    /// The status, once there is one for these wishes.
-    pub fn status(&self, wishes: &Wishes) -> Option<Status> {
-        locked(&self.0.status).as_ref().filter(|(answered, _)| answered == wishes).map(|(_, status)| status.clone())
+    /// The status, once there is one for this spec.
+    pub fn status(&self, wanted: &RolloutSpec) -> Option<Status> {
+        locked(&self.0.status).as_ref().filter(|(answered, _)| answered == wanted).map(|(_, status)| status.clone())
     }
 
     pub fn on_status(&self, wake: &Wake) {
@@ -84,58 +97,57 @@ impl Supervisor {
 
     /// Gives a candidate its trial at the end of a single pass, so that the next run starts with it. This blocks.
     pub fn finish(&self) {
-        let wishes = locked(&self.0.wishes).clone();
-        if let Some(wishes) = wishes {
-            let status = locked(&self.0.rollout).step(&wishes, !self.0.decider.current().is_empty());
-            self.0.publish(wishes, status);
+        let wanted = locked(&self.0.wanted).clone();
+        if let Some(wanted) = wanted {
+            let status = locked(&self.0.rollout).step(&wanted, !self.0.decider.current().is_empty());
+            self.0.publish(wanted, status);
         }
     }
 }
 
 impl Shared {
-    fn run(&self, service: &Service) {
-        let (mut backoff, mut failed) = (Backoff::default(), None::<(Wishes, Instant)>);
-        while !service.shutdown().is_cancelled() {
-            let wishes = locked(&self.wishes).clone();
-            if wishes.is_none() {
+    fn run(&self) {
+        let (mut backoff, mut failed) = (Backoff::default(), None);
+        while !self.service.shutdown().is_cancelled() {
+            let wanted = locked(&self.wanted).clone();
+            if let Some(wanted) = wanted {
+                let mut rollout = locked(&self.rollout);
+                let files: Vec<_> = rollout.files(&wanted).iter().map(|file| fingerprint(file)).collect();
+                let attempt = (wanted.clone(), files);
+                if failed.as_ref().is_none_or(|(last, retry)| *last != attempt || *retry <= Instant::now()) {
+                    let status = self.step(&mut rollout, &wanted);
+                    failed = status.is_err().then(|| (attempt, Instant::now() + backoff.failed()));
+                    self.publish(wanted, status.unwrap_or_else(|error| rollout.not_started(&error)));
+                }
+            } else {
                 // A step that was under way at `stand_by` may have set a policy since.
                 self.decider.reset();
             }
-            let is_due =
-                |wishes: &Wishes| failed.as_ref().is_none_or(|(old, retry)| old != wishes || *retry <= Instant::now());
-            if let Some(wishes) = wishes.filter(is_due) {
-                let status = self.step(&wishes, service);
-                failed = status.is_err().then(|| (wishes.clone(), Instant::now() + backoff.failed()));
-                let status = status.unwrap_or_else(|error| {
-                    let offer = Offer::new(State::SourceUnreachable, format!("nothing is decided: {error:#}"));
-                    let offer =
-                        if error.is::<super::Unreachable>() { offer } else { Offer { state: State::Refused, ..offer } };
-                    let record = wishes.resume.clone().unwrap_or_else(Record::default);
-                    Status { record, candidate: Some(offer), shadow: None }
-                });
-                self.publish(wishes, status);
-            }
-            service.set_ready("the policy", locked(&self.wishes).is_none() || self.decider.active().is_some());
+            self.update_readiness();
             std::thread::sleep(FILE_POLL);
         }
     }
 
-    fn step(&self, wishes: &Wishes, service: &Service) -> anyhow::Result<Status> {
-        let mut rollout = locked(&self.rollout);
+    fn update_readiness(&self) {
+        let leads = locked(&self.leads);
+        self.service.set_ready("the policy", !*leads || self.decider.active().is_some());
+    }
+
+    fn step(&self, rollout: &mut Rollout, wanted: &RolloutSpec) -> anyhow::Result<Status> {
         if self.decider.active().is_none() {
-            rollout.start(wishes)?;
+            rollout.start(wanted)?;
         }
         // A pass that fails may do so because of the very policy that the candidate is to replace.
-        let inputs_known = match service.progress() {
+        let inputs_known = match self.service.progress() {
             Progress::Loading => false,
             Progress::Tried => !self.decider.current().is_empty(),
             Progress::Succeeded => true,
         };
-        Ok(rollout.step(wishes, inputs_known))
+        Ok(rollout.step(wanted, inputs_known))
     }
 
-    fn publish(&self, wishes: Wishes, status: Status) {
-        let new = (wishes, status);
+    fn publish(&self, wanted: RolloutSpec, status: Status) {
+        let new = (wanted, status);
         let old = locked(&self.status).replace(new.clone());
         if old.as_ref() != Some(&new) {
             self.report(&old.map(|(_, status)| status).unwrap_or_default(), &new.1);

@@ -30,6 +30,8 @@ pub enum Untrusted {
     Unsigned,
     #[error("no signature of the policy fits a public key: it was changed after signing, or signed with another key")]
     BadSignature,
+    #[error("the built-in policy has no signature, and a public key is set")]
+    Builtin,
 }
 
 impl Trust {
@@ -40,26 +42,24 @@ impl Trust {
         }
     }
 
-    /// `subject` is what a signed statement has to name: the file's digest, or the artifact's.
-    pub(super) fn check_signatures(
+    /// The fingerprint of the key that made one of the signatures. `subject` is what a signed statement has to name: the
+    /// file's digest, or the artifact's.
+    pub(super) fn signer(
         &self,
         module: &[u8],
         subject: &Digest,
         signatures: &[Signature],
-    ) -> Result<(), Untrusted> {
-        let holds = |signature: &Signature| {
+    ) -> Result<Digest, Untrusted> {
+        let made_by = |signature: &Signature| {
             let message = match &signature.statement {
-                Some(statement) if !statement.subjects.contains(subject) => return false,
+                Some(statement) if !statement.subjects.contains(subject) => return None,
                 Some(statement) => &statement.signed,
                 None => module,
             };
-            self.keys.iter().any(|key| key.verifies(message, &signature.bytes))
+            self.keys.iter().find(|key| key.verifies(message, &signature.bytes)).map(PublicKey::fingerprint)
         };
-        match signatures {
-            _ if self.keys.is_empty() || signatures.iter().any(holds) => Ok(()),
-            [] => Err(Untrusted::Unsigned),
-            _ => Err(Untrusted::BadSignature),
-        }
+        let failure = if signatures.is_empty() { Untrusted::Unsigned } else { Untrusted::BadSignature };
+        signatures.iter().find_map(made_by).ok_or(failure)
     }
 }
 
@@ -82,6 +82,10 @@ impl FromStr for PublicKey {
 }
 
 impl PublicKey {
+    pub(super) fn fingerprint(&self) -> Digest {
+        Digest::of(&self.bytes)
+    }
+
     fn schemes(&self) -> Vec<&'static dyn VerificationAlgorithm> {
         match (self.algorithm, self.bytes.len()) {
             (ELLIPTIC_CURVE, 65) => vec![&signature::ECDSA_P256_SHA256_ASN1],
@@ -99,7 +103,7 @@ impl PublicKey {
 }
 
 /// A signature of the module's own bytes, or of a statement about it.
-pub(super) struct Signature {
+pub(crate) struct Signature {
     bytes: Vec<u8>,
     statement: Option<Statement>,
 }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
@@ -33,24 +34,23 @@ pub trait Reconciler: Send {
 }
 
 /// Waits that double with each failure in a row.
-#[derive(Clone, Debug, Default)]
-pub struct Backoff {
-    failures: u32,
-}
+#[derive(Debug, Default)]
+pub struct Backoff(Option<ExponentialBackoff>);
 
 impl Backoff {
-    const FIRST: Duration = Duration::from_millis(250);
     const LONGEST: Duration = Duration::from_secs(30);
+    const WAITS: ExponentialBuilder = ExponentialBuilder::new()
+        .with_min_delay(Duration::from_millis(250))
+        .with_max_delay(Self::LONGEST)
+        .without_max_times();
 
     /// Counts a failure and says how long to wait.
     pub fn failed(&mut self) -> Duration {
-        let wait = Self::FIRST.saturating_mul(2u32.saturating_pow(self.failures)).min(Self::LONGEST);
-        self.failures = self.failures.saturating_add(1);
-        wait
+        self.0.get_or_insert_with(|| Self::WAITS.build()).next().unwrap_or(Self::LONGEST)
     }
 
     pub fn succeeded(&mut self) {
-        self.failures = 0;
+        self.0 = None;
     }
 }
 

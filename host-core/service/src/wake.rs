@@ -13,10 +13,10 @@ pub type Fingerprint = Option<(u64, u64, i64, i64)>;
 
 pub const FILE_POLL: Duration = Duration::from_millis(200);
 
-/// The doorbell of one loop. Any number of rings while the loop is busy count as one.
+/// Wakes one loop. Any number of calls of [`Wake::ring`] while the loop is busy count as one.
 #[derive(Clone, Debug, Default)]
 pub struct Wake {
-    bell: Arc<Notify>,
+    notify: Arc<Notify>,
     loading: Arc<()>,
 }
 
@@ -28,11 +28,11 @@ pub struct Loading {
 
 impl Wake {
     pub fn ring(&self) {
-        self.bell.notify_one();
+        self.notify.notify_one();
     }
 
     pub async fn rung(&self) {
-        self.bell.notified().await;
+        self.notify.notified().await;
     }
 
     pub fn loading(&self) -> Loading {
@@ -43,19 +43,19 @@ impl Wake {
         Arc::weak_count(&self.loading) > 0
     }
 
-    /// Rings whenever the file at `path` is changed, replaced, made or removed, for as long as this bell exists.
+    /// Rings whenever the file at `path` is changed, replaced, made or removed, for as long as this value exists.
     ///
     /// It polls. Inotify is silent on NFS, where Slurm's files often are, and about the target of a flipped symlink.
     pub fn watch_file(&self, path: impl Into<PathBuf>) {
-        let (bell, path) = (Arc::downgrade(&self.bell), path.into());
+        let (notify, path) = (Arc::downgrade(&self.notify), path.into());
         let mut seen = fingerprint(&path);
         tokio::spawn(async move {
             loop {
                 tokio::time::sleep(FILE_POLL).await;
-                let Some(bell) = bell.upgrade() else { return };
+                let Some(notify) = notify.upgrade() else { return };
                 let now = fingerprint(&path);
                 if std::mem::replace(&mut seen, now) != now {
-                    bell.notify_one();
+                    notify.notify_one();
                 }
             }
         });
@@ -73,10 +73,10 @@ pub struct Subscribers(Mutex<Vec<Weak<Notify>>>);
 
 impl Subscribers {
     pub fn add(&self, wake: &Wake) {
-        locked(&self.0).push(Arc::downgrade(&wake.bell));
+        locked(&self.0).push(Arc::downgrade(&wake.notify));
     }
 
     pub fn ring(&self) {
-        locked(&self.0).retain(|bell| bell.upgrade().inspect(|bell| bell.notify_one()).is_some());
+        locked(&self.0).retain(|notify| notify.upgrade().inspect(|notify| notify.notify_one()).is_some());
     }
 }

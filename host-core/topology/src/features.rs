@@ -14,8 +14,14 @@ pub fn declared(inventory: &Inventory) -> Vec<FeatureNode> {
     let mut nodes = Vec::new();
     for Entry { names, features, .. } in &inventory.entries {
         let Some(declared) = features else { continue };
-        let node =
-            |name: &String, origin| FeatureNode { name: name.clone(), origin, declared: declared.clone(), held: None };
+        let node = |name: &String, origin| FeatureNode {
+            name: name.clone(),
+            origin,
+            declared: declared.clone(),
+            undeclared: false,
+            labels: String::new(),
+            held: None,
+        };
         for name in names {
             match &inventory.slurm_names {
                 None => nodes.push(node(name, None)),

@@ -67,6 +67,7 @@ pub fn laid_out(ledger: &Ledger) -> Vec<LaidOutBlock> {
         position: slot.position as u32,
         parent_id: slot.domain.id.clone().unwrap_or_default(),
         rack_id: slot.rack().map(|rack| rack.id.clone()).unwrap_or_default(),
+        levels: Vec::new(),
         nodes: slot.slurm_nodes().into_iter().map(String::from).collect(),
     });
     blocks.filter(|block| !block.nodes.is_empty()).collect()

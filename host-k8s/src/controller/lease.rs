@@ -44,7 +44,9 @@ impl Election {
             let attempt =
                 attempt.map_err(|_| "no answer".into()).and_then(|won| won.map_err(|error| error.to_string()));
             service.set_ready("the API server", attempt.is_ok());
-            service.started();
+            if attempt != Ok(true) {
+                service.started();
+            }
             match &attempt {
                 Ok(true) => return,
                 Err(error) if last_error.as_ref() != Some(error) => tracing::warn!(error, "cannot take the lease"),

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use berth_decider::Decider;
-use berth_rollout::{Supervisor, Wishes};
+use berth_rollout::{RolloutSpec, Supervisor};
 use berth_service::Service;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::{Client, CustomResourceExt};
@@ -43,7 +43,7 @@ pub(crate) struct Controller {
     pub options: Options,
     supervisor: Supervisor,
     /// The policy to run where no PolicyModule names one.
-    by_flags: Wishes,
+    by_flags: RolloutSpec,
     topology_metrics: topology::Metrics,
     writes: Family<[(&'static str, &'static str); 1], Counter>,
 }
@@ -58,7 +58,7 @@ pub async fn run(
     client: Client,
     service: Service,
     supervisor: Supervisor,
-    by_flags: Wishes,
+    by_flags: RolloutSpec,
     options: Options,
 ) -> anyhow::Result<()> {
     let leading: Gauge = service.metric("leader", "1 while this process holds the Lease");
@@ -69,12 +69,15 @@ pub async fn run(
         Arc::new(Controller { client, decider, service, options, supervisor, by_flags, topology_metrics, writes });
     let service = &controller.service;
     if controller.options.dry_run {
+        controller.supervisor.take_over();
         service.started();
         lead(&controller).await;
         return Ok(());
     }
     let mut election = Election::new(controller.client.clone(), controller.options.lease_duration);
     while service.shutdown().run_until_cancelled(election.win(service)).await.is_some() {
+        controller.supervisor.take_over();
+        service.started();
         tracing::info!("leading");
         leading.set(1);
         // Losing drops the reconcilers with their caches, so a later term starts from what the cluster holds.

@@ -1,3 +1,3 @@
-//! The policy that Berth ships with: the library's own behaviour, unchanged.
+//! The policy that Berth ships with: the library's own behaviour, with the rules of its settings.
 
-berth_guest::export_policy!(berth_guest::Standard);
+berth_guest::export_policy!(berth_guest::Rules);

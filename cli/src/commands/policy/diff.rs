@@ -26,10 +26,10 @@ use crate::context::{Context, Outcome};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The policy to compare with that of --policy, or with those in a journal
-    #[arg(long, value_name = "SOURCE")]
-    candidate: Source,
-    /// The candidate's settings: a mapping such as '{a: 1}', or a YAML or JSON file [default: none]
+    /// The policy to compare with that of --policy, or with those in a journal [default: that of --policy]
+    #[arg(long, value_name = "SOURCE", required_unless_present = "candidate_settings")]
+    candidate: Option<Source>,
+    /// The candidate's settings: a YAML or JSON file, or a mapping in braces [default: none]
     #[arg(long, value_name = "SETTINGS")]
     candidate_settings: Option<String>,
     /// Journals, or the input of `place`, `explain`, `layout` or `features`
@@ -84,7 +84,8 @@ impl Comparison {
 }
 
 pub fn run(args: &Args, context: &Context) -> anyhow::Result<Outcome> {
-    let candidate = context.load(&context.policy.other(&args.candidate, args.candidate_settings.as_deref())?)?;
+    let candidate =
+        context.load(&context.policy.other(args.candidate.as_ref(), args.candidate_settings.as_deref())?)?;
     let mut comparison = Comparison { candidate, compared: 0, differences: Vec::new(), has_faulted: false };
     let (journals, files): (Vec<_>, Vec<_>) = args.files.iter().cloned().partition(|path| journal::is_journal(path));
     for folder in journals {

@@ -2,6 +2,7 @@
 
 mod build;
 mod diff;
+mod library;
 mod new;
 mod operate;
 mod publish;
@@ -17,11 +18,11 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// Start a policy crate, with the library's sources beside it
+    /// Start a policy crate, for what rules in settings cannot do
     New(new::Args),
     /// Build a policy crate into a component
     Build(build::Args),
-    /// Run a policy's case files and the host's safety checks
+    /// Run the case files of a policy crate, or of a folder of settings, and the host's safety checks
     Test(test::Args),
     /// Show what a candidate would decide differently, on files or on a journal
     Diff(Box<diff::Args>),

@@ -1,4 +1,4 @@
-//! `berth policy status`, `approve` and `rollback`: an operator's dealings with a running daemon.
+//! `berth policy status`, `approve` and `rollback`, which act on a running daemon.
 
 use std::path::PathBuf;
 
@@ -6,7 +6,7 @@ use anyhow::{Context as _, ensure};
 use berth_engine::Digest;
 use berth_host_k8s::controller::policy_module::Operator;
 use berth_input::report::printable;
-use berth_rollout::{Offer, Orders, Status, Store, Version};
+use berth_rollout::{Approvals, Offer, Source, Status, Store, Version};
 
 use crate::commands::Format;
 use crate::context::Context;
@@ -46,12 +46,12 @@ impl Target {
         Ok(status)
     }
 
-    fn amend(&self, context: &Context, change: impl Fn(Orders) -> Orders) -> anyhow::Result<()> {
+    fn amend(&self, context: &Context, change: impl Fn(Approvals) -> Approvals) -> anyhow::Result<()> {
         match self.state_dir.as_ref().map(|folder| Store::new(folder, false)) {
-            Some(store) => store.save_orders(&change(store.orders()?)),
+            Some(store) => store.save_approvals(&change(store.approvals()?)),
             None => block_on(async {
                 let operator = Operator::read(context.cluster.connect().await?).await?;
-                operator.give(&change(operator.orders.clone())).await
+                operator.give(&change(operator.approvals.clone())).await
             }),
         }
     }
@@ -89,7 +89,7 @@ fn offer_lines(offer: &Offer) -> Vec<String> {
 
 pub fn approve(args: ApproveArgs, context: &Context) -> anyhow::Result<()> {
     args.target.status(context)?;
-    args.target.amend(context, |before| Orders {
+    args.target.amend(context, |before| Approvals {
         approved: Some(args.digest.clone()),
         rolled_back: before.rolled_back.filter(|revision| *revision != args.digest),
     })?;
@@ -99,8 +99,10 @@ pub fn approve(args: ApproveArgs, context: &Context) -> anyhow::Result<()> {
 pub fn roll_back(target: &Target, context: &Context) -> anyhow::Result<()> {
     let record = target.status(context)?.record;
     let (active, previous) = record.active.zip(record.previous).context("there is no previous policy to return to")?;
+    let can_run = previous.contract.is_some() || previous.source == Source::Builtin.to_string();
+    ensure!(can_run, "the previous policy was built for `berth:policy@0.1.0`, which this release cannot run");
     let revision: Digest = active.revision.parse().map_err(anyhow::Error::msg)?;
-    target.amend(context, |_| Orders { approved: None, rolled_back: Some(revision.clone()) })?;
+    target.amend(context, |_| Approvals { approved: None, rolled_back: Some(revision.clone()) })?;
     let (from, to) = (printable(&active.revision), printable(&previous.revision));
     Ok(context.print(&format!("rolling back from {from} to {to}; `berth policy status` shows the outcome\n"))?)
 }

@@ -4,10 +4,9 @@ use std::fmt::Display;
 use std::path::PathBuf;
 
 use anyhow::Context as _;
-use berth_engine::Module;
 use berth_input::report::printable;
 use berth_rollout::registry::{self, Artifact};
-use berth_rollout::{Source, Spec};
+use berth_rollout::{Fetched, Source, Spec};
 use serde_json::json;
 
 use crate::commands::Format;
@@ -42,18 +41,18 @@ pub struct InspectArgs {
     output: Format,
 }
 
-pub fn load(source: &Source, context: &Context) -> anyhow::Result<(Module, Source)> {
+pub fn load(source: &Source, context: &Context) -> anyhow::Result<Fetched> {
     loader()?.module(source, &context.policy.trust()?, None)
 }
 
 /// Prints the artifact by its digest and without a scheme, as cosign takes it.
 pub fn push(args: &PushArgs, context: &Context) -> anyhow::Result<()> {
-    let pushed = registry::push(&args.artifact, &load(&args.module, context)?.0)?;
+    let pushed = registry::push(&args.artifact, &load(&args.module, context)?.module)?;
     Ok(context.print(&format!("{}\n", pushed.reference()))?)
 }
 
 pub fn pull(args: &PullArgs, context: &Context) -> anyhow::Result<()> {
-    let (module, _) = load(&Source::Registry(args.artifact.clone()), context)?;
+    let module = load(&Source::Registry(args.artifact.clone()), context)?.module;
     berth_files::replace(&args.output, module.bytes())
         .with_context(|| format!("cannot write `{}`", args.output.display()))?;
     Ok(context.print(&format!("{}\n", module.digest()))?)
@@ -61,7 +60,7 @@ pub fn pull(args: &PullArgs, context: &Context) -> anyhow::Result<()> {
 
 pub fn inspect(args: &InspectArgs, context: &Context) -> anyhow::Result<()> {
     let source = args.module.clone().or_else(|| context.policy.source.clone()).unwrap_or_default();
-    let (module, exact) = load(&source, context)?;
+    let Fetched { module, source: exact, .. } = load(&source, context)?;
     let verified = source != Source::Builtin && !context.policy.trust()?.keys.is_empty();
     // Without settings given, a policy that needs some is still worth inspecting.
     let revision = match context.policy.policy_settings {

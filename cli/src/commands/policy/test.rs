@@ -5,11 +5,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
-use anyhow::Context as _;
+use anyhow::{Context as _, ensure};
 use berth_engine::types::Finding;
 use berth_input::report::printable;
 use berth_input::{Document, Source as Text};
-use berth_rollout::Source;
+use berth_rollout::{Settings, Source, Spec};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -17,6 +17,7 @@ use super::build::Crate;
 use crate::context::{Context, Outcome};
 
 const CASE_SUFFIXES: [&str; 2] = [".case.yaml", ".case.yml"];
+const SETTINGS_FILES: [&str; 3] = ["settings.yaml", "settings.yml", "settings.json"];
 /// A failed case shows this many lines of each stream.
 const LINES_SHOWN: usize = 30;
 const SAFETY_INPUTS: [(&str, &str); 4] = [
@@ -45,8 +46,8 @@ struct Case {
     name: String,
     /// The arguments of `berth`. Paths start at the case file's folder.
     command: Vec<berth_input::Text>,
-    #[serde(default)]
-    settings: Map<String, Value>,
+    /// In place of those of the folder, or of `--policy-settings`.
+    settings: Option<Map<String, Value>>,
     expect: Expected,
 }
 
@@ -64,27 +65,40 @@ struct Expected {
 
 pub fn run(args: &Args, context: &Context) -> anyhow::Result<Outcome> {
     let scratch = tempfile::tempdir()?;
-    let folder = args.source.folder.join("cases");
+    let home = &args.source.folder;
+    ensure!(home.is_dir(), "`{}` is not a folder", home.display());
+    // A folder of settings may have its cases beside them.
+    let folder = Some(home.join("cases")).filter(|cases| cases.is_dir()).unwrap_or_else(|| home.clone());
     let cases = read_cases(&folder)?;
     if cases.is_empty() {
-        let message = format!("there is no case in `{}/*{}`", folder.display(), CASE_SUFFIXES[0]);
+        let message = format!("there is no case in `{}/cases/*{}`", home.display(), CASE_SUFFIXES[0]);
         context.report([Finding::warning("no-cases", message)]);
     }
-    let module = scratch.path().join("policy.wasm");
+    let file = SETTINGS_FILES.iter().map(|name| home.join(name)).find(|file| file.is_file());
+    let given = context.policy.policy_settings.as_deref().map(Settings::from_argument).transpose()?;
+    let given = given.or(file.map(Settings::File));
+    let mut module = scratch.path().join("policy.wasm");
     match &context.policy.source {
         Some(source) => {
             context.report([Finding::note("", format!("testing `{source}` as it is; nothing is built"))]);
-            fs::write(&module, super::publish::load(source, context)?.0.bytes())?;
+            fs::write(&module, super::publish::load(source, context)?.module.bytes())?;
         }
-        None => drop(args.source.build(&module)?),
+        None if args.source.has_manifest() => drop(args.source.build(&module, context)?),
+        None => {
+            let has_settings = given.is_some() || cases.iter().any(|case| case.settings.is_some());
+            ensure!(has_settings, "`{}` has no Cargo.toml and no {}", home.display(), SETTINGS_FILES[0]);
+            module = Source::Builtin.to_string().into();
+        }
     }
+    let source = module.to_string_lossy().parse().map_err(anyhow::Error::msg)?;
+    let usual = Spec { source, settings: given.clone().unwrap_or_default(), ..Spec::default() };
+    let usual_text = usual.settings.text()?;
+    let settings = |case: &Case| case.settings.clone().map_or(usual_text.clone(), |own| Value::from(own).to_string());
     // Settings that the cases use are settings that have to be safe.
-    let given = context.load(&berth_rollout::Spec { source: Source::File(module.clone()), ..Default::default() });
-    let mut all_settings: Vec<_> =
-        cases.iter().filter(|case| case.expect.exit < 2).map(|case| settings(&case.settings)).collect();
-    match given {
-        Ok(_) => all_settings.push("{}".into()),
-        Err(error) if all_settings.is_empty() => return Err(error),
+    let mut all_settings: Vec<_> = cases.iter().filter(|case| case.expect.exit < 2).map(settings).collect();
+    match context.load(&usual) {
+        Ok(_) => all_settings.push(usual_text.clone()),
+        Err(error) if given.is_some() || all_settings.is_empty() => return Err(error),
         Err(_) => {}
     }
     all_settings.sort();
@@ -92,7 +106,7 @@ pub fn run(args: &Args, context: &Context) -> anyhow::Result<Outcome> {
 
     let mut results = Vec::new();
     for case in &cases {
-        let output = berth(&module, &settings(&case.settings), &folder, case.command.iter().map(|word| &**word))?;
+        let output = berth(&module, &settings(case), &folder, case.command.iter().map(|word| &**word))?;
         results.push((case.name.clone(), unmet(&case.expect, &output).map(|unmet| (unmet, output))));
     }
     for settings in &all_settings {
@@ -101,11 +115,8 @@ pub fn run(args: &Args, context: &Context) -> anyhow::Result<Outcome> {
     report(&results, context)
 }
 
-type Verdict = (String, Option<(String, Output)>);
-
-fn settings(settings: &Map<String, Value>) -> String {
-    Value::from(settings.clone()).to_string()
-}
+/// A case's name, and if it failed, why and with what output.
+type CaseResult = (String, Option<(String, Output)>);
 
 fn read_cases(folder: &Path) -> anyhow::Result<Vec<Case>> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
@@ -121,13 +132,14 @@ fn read_cases(folder: &Path) -> anyhow::Result<Vec<Case>> {
     Ok(cases)
 }
 
-fn safety_checks(module: &Path, settings: &str) -> anyhow::Result<Vec<Verdict>> {
+fn safety_checks(module: &Path, settings: &str) -> anyhow::Result<Vec<CaseResult>> {
     let scratch = tempfile::tempdir()?;
     SAFETY_INPUTS.iter().try_for_each(|(name, text)| fs::write(scratch.path().join(name), text))?;
     let check = |(claim, command, files): (&str, &str, &str)| {
         let output = berth(module, settings, scratch.path(), command.split(' ').chain(files.split(' ')))?;
         let answered = matches!(output.status.code(), Some(0 | 1));
-        let name = format!("safety: {claim}, with settings {settings}");
+        let name =
+            format!("safety: {claim}, with settings {settings:.60}{}", if settings.len() > 60 { "..." } else { "" });
         Ok((name, (!answered).then(|| ("there was no answer that could be applied".into(), output))))
     };
     SAFETY_CHECKS.into_iter().map(check).collect()
@@ -175,7 +187,7 @@ fn mismatch(path: &str, wanted: &Value, found: &Value) -> Option<String> {
     }
 }
 
-fn report(results: &[Verdict], context: &Context) -> anyhow::Result<Outcome> {
+fn report(results: &[CaseResult], context: &Context) -> anyhow::Result<Outcome> {
     for (name, failure) in results {
         context.print(&format!("{} {}\n", if failure.is_some() { "FAIL" } else { "ok  " }, printable(name)))?;
         if let Some((reason, output)) = failure {

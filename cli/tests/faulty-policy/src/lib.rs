@@ -22,6 +22,7 @@ enum Fault {
     /// Puts the last parent first, and gives each node a feature.
     Meddle,
     Trap,
+    Panic,
     Loop,
     Allocate,
     Recurse,
@@ -36,6 +37,7 @@ impl Faulty {
         let fault = self.fault.filter(|_| format!("{input:?}").contains(&self.when))?;
         match fault {
             Fault::Trap => std::process::abort(),
+            Fault::Panic => assert!(self.when.is_empty(), "it met {}", self.when),
             Fault::Loop => loop {
                 black_box(());
             },

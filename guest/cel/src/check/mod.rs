@@ -7,19 +7,26 @@ mod names;
 
 use cel::common::ast::{EntryExpr, Expr, IdedEntryExpr, IdedExpr, ListExpr, LiteralValue};
 
-use crate::Environment;
 use crate::diagnostic::{Diagnostic, did_you_mean, excerpt};
 use crate::library;
 use crate::syntax::{Syntax, quote};
 use crate::tree::{Access, Node, Op, Slot};
 use crate::types::{BOOL, Inference, STRING, Type};
 use crate::value::Value;
+use crate::{Environment, Record};
 
 type Checked = Result<Node, Diagnostic>;
 
-/// The typed tree, and how many local variables it has.
-pub(crate) fn check(syntax: &Syntax, environment: Environment) -> Result<(Node, usize), Diagnostic> {
-    let mut checker = Checker { syntax, environment, types: Inference::default(), scope: Vec::new(), slots: 0 };
+/// The typed tree, and how many local variables it has. A rule's `records` take the first slots, in place of `device`.
+pub(crate) fn check(
+    syntax: &Syntax,
+    environment: Environment,
+    records: &[Record],
+) -> Result<(Node, usize), Diagnostic> {
+    let scope =
+        records.iter().enumerate().map(|(slot, record)| (record.name, slot, Type::Plain(record.name))).collect();
+    let mut checker =
+        Checker { syntax, environment, records, types: Inference::default(), scope, slots: records.len() };
     let checked = checker.check(&syntax.root).and_then(|mut root| {
         checker.settle(&mut root);
         literals::validate(&root, &checker.types, false)?;
@@ -34,6 +41,7 @@ pub(crate) fn check(syntax: &Syntax, environment: Environment) -> Result<(Node, 
 struct Checker<'s> {
     syntax: &'s Syntax<'s>,
     environment: Environment,
+    records: &'s [Record],
     types: Inference,
     /// The local variables in reach, innermost last.
     scope: Vec<(&'s str, Slot, Type)>,
@@ -94,6 +102,9 @@ impl<'s> Checker<'s> {
             (Type::Generic("map", _), [_, value]) => value.clone(),
             (Type::Plain("device"), _) => {
                 device_field(field, self.environment).map_err(|e| e.at(&self.syntax.name_span(expr)))?
+            }
+            (Type::Plain(name), _) if let Some(record) = self.records.iter().find(|record| record.name == *name) => {
+                record.field_type(field).map_err(|e| e.at(&self.syntax.name_span(expr)))?
             }
             (Type::Dyn | Type::Any | Type::Var(_), _) => {
                 self.types.accepts_one(&Type::Dyn, inner);

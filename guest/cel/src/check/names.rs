@@ -3,7 +3,7 @@
 use cel::common::ast::{EntryExpr, Expr, IdedExpr, StructExpr};
 
 use super::{Checked, Checker};
-use crate::diagnostic::{Diagnostic, did_you_mean, excerpt};
+use crate::diagnostic::{Diagnostic, did_you_mean, excerpt, listed};
 use crate::library;
 use crate::tree::{Call, Node, Op};
 use crate::types::{INT, Type};
@@ -43,15 +43,18 @@ impl<'s> Checker<'s> {
         if let Some((_, slot, ty)) = self.scope.iter().rfind(|(local, ..)| *local == name) {
             return Ok(self.node(expr, Op::Local(*slot), Vec::new(), ty.clone()));
         }
-        if name == "device" {
+        if name == "device" && self.records.is_empty() {
             return Ok(self.node(expr, Op::Device, Vec::new(), Type::Plain("device")));
         }
         self.qualified_constant(expr).ok_or_else(|| {
-            let known = self.scope.iter().map(|(local, ..)| *local).chain(["device", "true", "false", "null"]);
-            let help = did_you_mean(name, known).unwrap_or_else(|| {
-                "the only variable is `device`; text needs quotes, and an attribute is \
-                 `device.attributes[\"<domain>\"].<name>`"
-                    .to_owned()
+            let variables: Vec<_> = self.records.iter().map(|record| record.name).collect();
+            let device = variables.is_empty().then_some("device");
+            let known = self.scope.iter().map(|(local, ..)| *local).chain(device).chain(["true", "false", "null"]);
+            let help = did_you_mean(name, known).unwrap_or_else(|| match device {
+                Some(_) => "the only variable is `device`; text needs quotes, and an attribute is \
+                    `device.attributes[\"<domain>\"].<name>`"
+                    .to_owned(),
+                None => format!("text needs quotes, and this rule can read {}", listed(&variables, "and")),
             });
             let message = format!("`{}` is not defined", excerpt(name));
             Diagnostic::new("unknown-name", message).at(&self.syntax.span(expr)).help(help)

@@ -73,6 +73,10 @@ impl<'n> Run<'n> {
         self.locals[slot] = Local::Pending(value);
     }
 
+    pub(crate) fn set(&mut self, slot: Slot, value: Outcome<'n>) {
+        self.locals[slot] = Local::Ready(value);
+    }
+
     pub(crate) fn condition(&mut self, node: &'n Node) -> Outcome<'n, bool> {
         match self.eval(node)? {
             Value::Bool(truth) => Ok(truth),

@@ -6,14 +6,14 @@ use std::time::Duration;
 
 use berth_engine::Policy;
 
-use super::slot::Slot;
+use super::offered::Offered;
 use crate::{Loader, Offer, Shadow, Spec, State};
 use berth_checks::{Change, Failure, Impact};
 use berth_decider::Asked;
 use berth_decider::Decider;
 
 pub(super) struct Shadowing {
-    slot: Slot,
+    offered: Offered,
     /// The active and the shadow policy that `compared` holds for.
     pair: Option<(Policy, Policy)>,
     compared: BTreeMap<String, Compared>,
@@ -26,13 +26,13 @@ struct Compared {
 
 impl Shadowing {
     pub fn new(poll: Duration) -> Self {
-        Self { slot: Slot::new(poll), pair: None, compared: BTreeMap::new() }
+        Self { offered: Offered::new(poll), pair: None, compared: BTreeMap::new() }
     }
 
     /// Compares on each topic's latest question. Those that came and went meanwhile are skipped, so nothing queues up.
     pub fn step(&mut self, spec: Option<&Spec>, loader: &Loader, decider: &Decider) -> Option<Shadow> {
         let active = decider.active()?;
-        let shadow = match self.slot.current(spec?, loader, active.module()) {
+        let shadow = match self.offered.current(spec?, loader, active.module()) {
             Ok(candidate) => candidate.policy.clone(),
             Err(offer) => return Some(Shadow { offer: offer.clone(), differences: 0, failures: 0 }),
         };

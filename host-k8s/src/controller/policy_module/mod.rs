@@ -1,4 +1,4 @@
-//! Turns PolicyModules into the rollout's wishes, and its status into theirs.
+//! Turns PolicyModules into the rollout's spec, and its status into theirs.
 
 mod resource;
 
@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
-use berth_rollout::{Offer, Orders, State, Status, Wishes};
+use berth_rollout::{Approvals, Offer, RolloutSpec, State, Status};
 use berth_service::{Reconciler, Wake};
 use kube::api::{ApiResource, DynamicObject, ListParams, Patch, PatchParams};
 use kube::runtime::watcher;
@@ -44,9 +44,9 @@ impl Reconciler for PolicyModules<'_> {
         };
         let modules: Vec<_> = modules.iter().map(Arc::as_ref).collect();
         let (enforced, shadow) = (oldest(&modules, Mode::Enforce), oldest(&modules, Mode::Shadow));
-        let wishes = self.wishes(enforced, shadow);
-        self.controller.supervisor.want(wishes.clone());
-        let Some(status) = self.controller.supervisor.status(&wishes) else { return Ok(None) };
+        let wanted = self.wanted(enforced, shadow);
+        self.controller.supervisor.want(wanted.clone());
+        let Some(status) = self.controller.supervisor.status(&wanted) else { return Ok(None) };
         let mut outcome = Ok(None);
         for module in &modules {
             let counts = [enforced, shadow].contains(&Some(module));
@@ -57,17 +57,18 @@ impl Reconciler for PolicyModules<'_> {
 }
 
 impl PolicyModules<'_> {
-    fn wishes(&self, enforced: Option<&PolicyModule>, shadow: Option<&PolicyModule>) -> Wishes {
+    fn wanted(&self, enforced: Option<&PolicyModule>, shadow: Option<&PolicyModule>) -> RolloutSpec {
         let by_flags = &self.controller.by_flags;
         let Some(leading) = enforced.or(shadow) else { return by_flags.clone() };
-        let policy = |module: &PolicyModule| module.spec.policy(by_flags).ok();
+        let policy = |module: &PolicyModule| module.spec.policy(&by_flags.flags).ok();
         let records = [enforced, shadow].into_iter().flatten().filter_map(|module| module.status.as_ref());
-        Wishes {
+        RolloutSpec {
+            flags: by_flags.flags.clone(),
             enforced: enforced.map_or_else(|| by_flags.enforced.clone(), policy),
             // Turning the one PolicyModule to `Shadow` must not change what is enforced.
             hold: enforced.is_none(),
             shadow: shadow.map_or_else(|| by_flags.shadow.clone(), policy),
-            orders: Some(leading.spec.orders()),
+            approvals: Some(leading.spec.approvals()),
             resume: records.map(|status| status.rollout.record.clone()).find(|record| record.active.is_some()),
         }
     }
@@ -106,7 +107,7 @@ impl PolicyModules<'_> {
 
     /// Drops what concerns the module of the other mode, and returns what became of this one.
     fn keep_own_part(&self, module: &PolicyModule, rollout: &mut Status) -> Option<Offer> {
-        if let Err(error) = module.spec.policy(&self.controller.by_flags) {
+        if let Err(error) = module.spec.policy(&self.controller.by_flags.flags) {
             (rollout.candidate, rollout.shadow) = (Some(Offer::new(State::Refused, format!("{error:#}"))), None);
         } else if module.spec.mode == Mode::Enforce {
             rollout.shadow = None;
@@ -127,7 +128,7 @@ pub struct Operator {
     api: Api<PolicyModule>,
     name: String,
     pub status: Status,
-    pub orders: Orders,
+    pub approvals: Approvals,
 }
 
 impl Operator {
@@ -139,11 +140,12 @@ impl Operator {
         let leading = oldest(&modules, Mode::Enforce).or(shadow).context("the cluster has no PolicyModule")?;
         let status_of = |module: &PolicyModule| module.status.clone().unwrap_or_default().rollout;
         let status = Status { shadow: shadow.and_then(|module| status_of(module).shadow), ..status_of(leading) };
-        Ok(Self { api, name: leading.name_any(), status, orders: leading.spec.orders() })
+        Ok(Self { api, name: leading.name_any(), status, approvals: leading.spec.approvals() })
     }
 
-    pub async fn give(&self, orders: &Orders) -> anyhow::Result<()> {
-        let patch = Patch::Merge(json!({"spec": orders}));
+    pub async fn give(&self, approvals: &Approvals) -> anyhow::Result<()> {
+        let patch =
+            Patch::Merge(json!({"spec": {"approved": approvals.approved, "rolledBack": approvals.rolled_back}}));
         let patched = self.api.patch(&self.name, &PatchParams::default(), &patch).await;
         patched.map(drop).with_context(|| format!("cannot change the PolicyModule `{}`", self.name))
     }

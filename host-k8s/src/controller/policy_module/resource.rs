@@ -1,8 +1,8 @@
 //! The PolicyModule resource, and what one asks of the rollout.
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, ensure};
 use berth_engine::Digest;
-use berth_rollout::{Orders, Settings, Spec, Status, Trust, Wishes};
+use berth_rollout::{Approvals, Settings, Source, Spec, Status, Trust};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::CustomResource;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
@@ -30,9 +30,10 @@ const DIGEST_PATTERN: &str = "^sha256:[0-9a-f]{64}$";
 #[serde(rename_all = "camelCase")]
 pub struct PolicyModuleSpec {
     /// `builtin`, a path in the controller's pod, `oci://REGISTRY/NAME:TAG` or `oci://REGISTRY/NAME@sha256:...`.
+    #[serde(default = "builtin")]
     #[schemars(length(min = 1))]
     pub source: String,
-    /// The policy's own settings, which it validates.
+    /// The policy's settings, which it validates. The built-in policy takes rules in CEL: `refuse`, `prefer`, `features` and `blockName`.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     #[schemars(schema_with = "any_mapping")]
     pub settings: Map<String, Value>,
@@ -73,38 +74,42 @@ pub struct PolicyModuleStatus {
     pub conditions: Vec<Condition>,
 }
 
+fn builtin() -> String {
+    Source::Builtin.to_string()
+}
+
 fn any_mapping(_: &mut SchemaGenerator) -> Schema {
     json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
 }
 
 impl PolicyModuleSpec {
-    /// The controller's own keys cannot be overridden from here: where it has any, they are the only ones.
-    pub(super) fn policy(&self, by_flags: &Wishes) -> anyhow::Result<Spec> {
+    /// What the controller's `flags` trust can be narrowed from here, and never widened.
+    pub(super) fn policy(&self, flags: &Spec) -> anyhow::Result<Spec> {
         let keys = self
             .public_keys
             .iter()
             .enumerate()
             .map(|(index, pem)| pem.parse().map_err(|error| anyhow!("spec.publicKeys[{index}]: {error}")));
         let mut keys = keys.collect::<anyhow::Result<Vec<_>>>()?;
-        if let Some(by_flags) =
-            by_flags.enforced.as_ref().map(|spec| &spec.trust).filter(|trust| !trust.keys.is_empty())
-        {
-            anyhow::ensure!(
-                keys.iter().all(|key| by_flags.keys.contains(key)),
-                "spec.publicKeys: the controller was started with `--policy-key`, and takes no other key"
-            );
-            keys = if keys.is_empty() { by_flags.keys.clone() } else { keys };
-        }
         let source = self.source.parse().map_err(anyhow::Error::msg).context("spec.source")?;
-        Ok(Spec {
-            source,
-            settings: Settings::Given(self.settings.clone()),
-            trust: Trust { digest: digest(&self.digest), keys },
-        })
+        if !flags.trust.keys.is_empty() {
+            let started = "the controller was started with `--policy-key`";
+            let are_known = keys.iter().all(|key| flags.trust.keys.contains(key));
+            ensure!(are_known, "spec.publicKeys: {started}, and takes no other key");
+            ensure!(source != Source::Builtin, "spec.source: {started}, and the built-in policy has no signature");
+            keys = if keys.is_empty() { flags.trust.keys.clone() } else { keys };
+        }
+        let mut digest = digest(&self.digest);
+        // A shadow is there to try another module, and is never applied.
+        if let Some(pinned) = flags.trust.digest.as_ref().filter(|_| self.mode == Mode::Enforce) {
+            let own = digest.get_or_insert_with(|| pinned.clone());
+            ensure!(own == pinned, "spec.digest: the controller was started with `--policy-digest {pinned}`");
+        }
+        Ok(Spec { source, settings: Settings::Given(self.settings.clone()), trust: Trust { digest, keys } })
     }
 
-    pub(super) fn orders(&self) -> Orders {
-        Orders { approved: digest(&self.approved), rolled_back: digest(&self.rolled_back) }
+    pub(super) fn approvals(&self) -> Approvals {
+        Approvals { approved: digest(&self.approved), rolled_back: digest(&self.rolled_back) }
     }
 }
 

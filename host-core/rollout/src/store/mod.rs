@@ -1,4 +1,6 @@
-//! A daemon's state folder: the last good modules, its status, and the operator's orders.
+//! A daemon's state folder: the last good modules, its status, and the operator's approvals.
+
+mod format;
 
 use std::fs::{self, DirBuilder};
 use std::io::ErrorKind;
@@ -6,20 +8,22 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use berth_engine::{Digest, Module};
-use serde::de::DeserializeOwned;
+use berth_engine::Digest;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
-use super::Status;
+use self::format::{ApprovalsFile, FORMAT, PolicyFile};
+use crate::{Candidate, Status};
 
-const FORMAT: u32 = 1;
 const STATUS: &str = "policy.json";
-const ORDERS: &str = "orders.json";
+const APPROVALS: &str = "orders.json";
+/// The files of one module, by what follows its digest: the module, and the fingerprint of the key that signed it.
+const MODULE: &str = "wasm";
+const SIGNER: &str = "signer";
 
-/// The operator's word on particular revisions.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Orders {
+/// The revisions that the operator has approved and rolled back.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Approvals {
     /// May become active although it takes something away.
     pub approved: Option<Digest>,
     /// Gives way to the previous policy if it is active, and is not taken up again.
@@ -46,33 +50,48 @@ impl Store {
     }
 
     pub fn status(&self) -> anyhow::Result<Status> {
-        self.read(STATUS)
+        self.read::<PolicyFile>(STATUS).map(Into::into)
     }
 
-    pub fn orders(&self) -> anyhow::Result<Orders> {
-        self.read(ORDERS)
+    pub fn approvals(&self) -> anyhow::Result<Approvals> {
+        self.read::<ApprovalsFile>(APPROVALS).map(Into::into)
     }
 
-    pub fn save_orders(&self, orders: &Orders) -> anyhow::Result<()> {
-        self.write_json(ORDERS, orders)
+    pub fn save_approvals(&self, approvals: &Approvals) -> anyhow::Result<()> {
+        self.write_json(APPROVALS, &ApprovalsFile::from(approvals.clone()))
+    }
+
+    pub(super) fn approvals_file(&self) -> PathBuf {
+        self.folder.join(APPROVALS)
     }
 
     pub(super) fn module_file(&self, digest: &Digest) -> PathBuf {
-        self.folder.join(module_name(digest))
+        self.folder.join(file_name(digest, MODULE))
     }
 
-    pub(super) fn save_module(&self, module: &Module) -> anyhow::Result<()> {
-        let whole = fs::read(self.module_file(module.digest())).is_ok_and(|stored| stored == module.bytes());
-        if whole { Ok(()) } else { self.write(&module_name(module.digest()), module.bytes()) }
+    /// The key that was seen to have signed a stored module.
+    pub(super) fn signer(&self, digest: &Digest) -> Option<Digest> {
+        fs::read_to_string(self.folder.join(file_name(digest, SIGNER))).ok()?.parse().ok()
+    }
+
+    pub(super) fn save_module(&self, candidate: &Candidate) -> anyhow::Result<()> {
+        let (module, signer) = (candidate.policy.module(), candidate.signer.as_ref().map(Digest::to_string));
+        let files = [(MODULE, module.bytes())].into_iter().chain(signer.iter().map(|it| (SIGNER, it.as_bytes())));
+        for (name, contents) in files.map(|(extension, contents)| (file_name(module.digest(), extension), contents)) {
+            if !fs::read(self.folder.join(&name)).is_ok_and(|stored| stored == contents) {
+                self.write(&name, contents)?;
+            }
+        }
+        Ok(())
     }
 
     /// Saves the status, and drops the modules that it no longer names.
     pub(super) fn save_status(&self, status: &Status) -> anyhow::Result<()> {
-        self.write_json(STATUS, status)?;
+        self.write_json(STATUS, &PolicyFile::from(status.clone()))?;
         let named = [&status.record.active, &status.record.previous];
         for path in fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.path()) {
-            let hex = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".wasm"));
-            if let Some(Ok(digest)) = hex.map(str::parse::<Digest>)
+            if let Some((hex, MODULE | SIGNER)) = path.file_name().and_then(|name| name.to_str()?.split_once('.'))
+                && let Ok(digest) = hex.parse::<Digest>()
                 && !self.read_only
                 && !named.into_iter().flatten().any(|version| version.digest == digest.to_string())
             {
@@ -87,9 +106,10 @@ impl Store {
         let read = || match fs::read(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(T::default()),
             text => {
-                let Versioned { format, content } = serde_json::from_slice(&text?)?;
+                let text = text?;
+                let Versioned { format, content: IgnoredAny } = serde_json::from_slice(&text)?;
                 ensure!(format == FORMAT, "it has format {format}, and this release reads {FORMAT}");
-                Ok(content)
+                Ok(serde_json::from_slice(&text)?)
             }
         };
         read().with_context(|| format!("cannot read `{}`", path.display()))
@@ -110,6 +130,6 @@ impl Store {
     }
 }
 
-fn module_name(digest: &Digest) -> String {
-    format!("{}.wasm", digest.hex())
+fn file_name(digest: &Digest, extension: &str) -> String {
+    format!("{}.{extension}", digest.hex())
 }

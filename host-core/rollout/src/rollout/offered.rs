@@ -7,7 +7,7 @@ use berth_engine::Module;
 use crate::{Candidate, Loader, Offer, Source, Spec, State, Unreachable};
 use berth_service::{Fingerprint, fingerprint};
 
-pub(super) struct Slot {
+pub(super) struct Offered {
     poll: Duration,
     loaded: Option<Loaded>,
 }
@@ -19,7 +19,7 @@ struct Loaded {
     outcome: Result<Candidate, Offer>,
 }
 
-impl Slot {
+impl Offered {
     pub fn new(poll: Duration) -> Self {
         Self { poll, loaded: None }
     }
