@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use berth_engine::types::Finding;
-use berth_host_k8s::{dra, modelplane};
+use berth_host_k8s::modelplane;
 use berth_host_slurm::{listing, loaded::Loaded};
 use berth_input::report::Problem;
 use berth_input::{Input, Source};
@@ -50,10 +50,10 @@ fn objects(input: &Input) {
     for document in input.documents.iter().take(4) {
         placed(document.parse::<serde_json::Value>());
         placed::<()>(Err(document.problem(Finding::error("", "").at("spec.devices[0].name"))));
-        placed(dra::read_claim(document, &[]));
+        placed(berth_input::objects::of(document));
     }
     placed(listing::read(input));
-    placed(dra::Published::read(input));
+    placed(berth_input::objects::read(input));
     for finding in placed(modelplane::read(input)).into_iter().flat_map(|declared| declared.findings) {
         placed::<()>(Err(input.locate(finding)));
     }

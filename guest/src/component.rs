@@ -7,6 +7,7 @@ use exports::berth::policy::{allocation, configuration, features, placement, sur
 use serde::de::DeserializeOwned;
 
 use crate::allocation::Fleet;
+use crate::objects::Objects;
 use crate::types::{Context, Finding};
 use crate::{Policy, Refusal};
 
@@ -75,34 +76,44 @@ impl<P: Exported> features::Guest for Component<P> {
 }
 
 impl<P: Exported> survey::Guest for Component<P> {
-    fn discover(_context: Context, inventory: allocation::Inventory) -> Result<survey::Discovery, Refusal> {
-        crate::survey::discover(inventory)
+    fn discover(context: Context, objects: Objects) -> Result<survey::Discovery, Refusal> {
+        Ok(crate::survey::discover(&Fleet::load(objects, &configure::<P>(context)?)?))
     }
 
-    fn drift(_context: Context, input: survey::DriftInput) -> Result<survey::DriftReport, Refusal> {
-        crate::survey::drift(input)
+    fn drift(context: Context, input: survey::DriftInput) -> Result<survey::DriftReport, Refusal> {
+        crate::survey::drift(&Fleet::load(input.published, &configure::<P>(context)?)?, &input.declared)
     }
 }
 
-impl<P: Exported> allocation::Guest for Component<P> {
-    type Fleet = Fleet;
+impl<P: Exported + 'static> allocation::Guest for Component<P> {
+    type Fleet = Loaded<P>;
 }
 
-impl allocation::GuestFleet for Fleet {
-    // These verdicts are Kubernetes' own, so no setting of this library changes them.
-    fn load(_context: Context, inventory: allocation::Inventory) -> Result<allocation::Fleet, Refusal> {
-        Fleet::load(inventory).map(allocation::Fleet::new)
+/// A fleet that the policy `P` has loaded.
+pub struct Loaded<P>(Fleet, PhantomData<P>);
+
+impl<P: Exported + 'static> allocation::GuestFleet for Loaded<P> {
+    fn load(context: Context, objects: Objects) -> Result<allocation::Fleet, Refusal> {
+        Ok(allocation::Fleet::new(Self(Fleet::load(objects, &configure::<P>(context)?)?, PhantomData)))
+    }
+
+    fn nodes(&self) -> Vec<String> {
+        self.0.nodes.iter().map(|node| node.name.clone()).collect()
+    }
+
+    fn release(&self) -> String {
+        self.0.release.to_string()
     }
 
     fn findings(&self) -> Vec<Finding> {
-        self.findings.clone()
+        self.0.findings.clone()
     }
 
-    fn explain(&self, claim: allocation::Claim) -> allocation::Explanation {
-        Fleet::explain(self, &claim)
+    fn explain(&self, item: u32) -> allocation::Explanation {
+        self.0.explain(item as usize)
     }
 
     fn evaluate(&self, expression: String) -> allocation::Evaluation {
-        Fleet::evaluate(self, &expression)
+        self.0.evaluate(&expression)
     }
 }

@@ -7,6 +7,7 @@ use crate::features::{self, FeaturePlan, FeaturesInput};
 use crate::placement::{self, Candidate, Cluster, Deployment, PlacementInput, Plan, Pool, Restriction, Target};
 use crate::topology::{self, Layout, LayoutInput};
 use crate::types::Finding;
+use crate::{FieldEffect, SliceField};
 
 /// Why an input cannot be decided at all.
 pub type Refusal = Vec<Finding>;
@@ -62,6 +63,11 @@ pub trait Policy: Sized {
     /// Says why a deployment may not use a pool, if it may not. Replicas that are there already are taken off it.
     fn refuse_pool(&self, _deployment: &Deployment, _cluster: &Cluster, _pool: &Pool) -> Option<String> {
         None
+    }
+
+    /// Judges a field of a ResourceSlice that this library does not know, such as one of a newer Kubernetes.
+    fn judge_slice_field(&self, _field: &SliceField) -> FieldEffect {
+        FieldEffect::Unknown
     }
 
     /// Lays nodes out in blocks.

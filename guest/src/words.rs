@@ -5,6 +5,8 @@ use berth_cel::Diagnostic;
 use crate::dra::Taint;
 use crate::types::Finding;
 
+const LONGEST_NAME: usize = 128;
+
 /// "1 device", "2 devices".
 pub(crate) fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
@@ -29,12 +31,22 @@ pub(crate) fn listed(items: impl IntoIterator<Item = String>, most: usize) -> St
 /// Advice on a name that is none of `known`: the one that it could be a slip for, or else what there is.
 pub(crate) fn suggestion<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
     let known: Vec<_> = known.into_iter().collect();
-    let wrong: String = wrong.to_lowercase().chars().take(128).collect();
-    let (edits, nearest) = known.iter().map(|name| (strsim::osa_distance(&wrong, &name.to_lowercase()), name)).min()?;
-    Some(match edits <= (wrong.len() / 4).max(1) {
-        true => format!("did you mean `{nearest}`?"),
-        false => format!("there {} {}", if known.len() == 1 { "is only" } else { "are" }, names(known, 6)),
+    (!known.is_empty()).then(|| match nearest(wrong, known.iter().copied()) {
+        Some(nearest) => format!("did you mean `{nearest}`?"),
+        None => format!("there {} {}", if known.len() == 1 { "is only" } else { "are" }, names(&known, 6)),
     })
+}
+
+/// The one of `known` that `wrong` is likely a slip for.
+pub(crate) fn nearest<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let (edits, nearest) = known.into_iter().map(|name| (edits(wrong, name), name)).min()?;
+    (edits <= (wrong.len().min(LONGEST_NAME) / 4).max(1)).then_some(nearest)
+}
+
+/// How many slips of the finger lie between two names, leaving case aside.
+pub(crate) fn edits(wrong: &str, name: &str) -> usize {
+    let wrong: String = wrong.to_lowercase().chars().take(LONGEST_NAME).collect();
+    strsim::osa_distance(&wrong, &name.to_lowercase())
 }
 
 /// A CEL diagnostic as an error or a warning, with its part of `source` underlined.

@@ -1,11 +1,9 @@
 //! Claims that cannot fit, on which an exhaustive search takes factorial time, beside a trivial one.
 
-use berth_engine::Fleet;
 use berth_engine::allocation::Verdict;
-use berth_host_k8s::dra::{self, Published};
 use serde_json::json;
 
-use crate::measure::{STANDARD, heading, input, median, milliseconds, ms, row};
+use crate::measure::{fleet, heading, median, milliseconds, ms, row};
 use crate::support::dra::{NVIDIA, claim, class, gpus, list, memory_at_least, request, slice};
 
 pub fn run() {
@@ -27,8 +25,7 @@ fn time(counts: &[usize], devices: usize, verdict: Verdict) -> f64 {
     let requests =
         counts.iter().enumerate().map(|(index, &count)| request(&format!("r{index}"), "any", count, &[&selector]));
     let claim = claim("claim", json!({ "requests": requests.collect::<Vec<_>>() }));
-    let input = input(&list([class("any", &[]), slice("node", NVIDIA, gpus(devices, "81559Mi")), claim]));
-    let claim = dra::read_claim(dra::claim_documents(&input).unwrap()[0], &[]).unwrap();
-    let mut fleet = Fleet::load(&STANDARD, &Published::read(&input).unwrap().inventory).unwrap();
-    median((0..201).map(|_| milliseconds(|| assert_eq!(fleet.explain(&claim).unwrap().verdict, verdict))))
+    let objects = list([class("any", &[]), slice("node", NVIDIA, gpus(devices, "81559Mi")), claim]);
+    let (mut fleet, claim) = fleet(&[&objects], "claim");
+    median((0..201).map(|_| milliseconds(|| assert_eq!(fleet.explain(&claim).unwrap()[0].verdict, verdict))))
 }

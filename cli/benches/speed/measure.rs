@@ -4,7 +4,8 @@ use std::process::Command;
 use std::sync::LazyLock;
 use std::time::Instant;
 
-use berth_engine::{Compiler, Policy};
+use berth_engine::types::Kubernetes;
+use berth_engine::{Compiler, Fleet, Policy};
 use berth_input::{Input, Source};
 
 use crate::support::{root, run};
@@ -15,8 +16,13 @@ pub static STANDARD: LazyLock<Policy> = LazyLock::new(|| {
     Policy::new(Compiler::new(None).unwrap().load(component, || ()).unwrap(), "{}")
 });
 
-pub fn input(json: &str) -> Input {
-    Input::from_sources([Source::decode("input.json", json.into()).unwrap()]).unwrap()
+/// Loads a cluster into the standard policy. Gives the positions of its pods and claims whose names start with `prefix`.
+pub fn fleet(texts: &[&str], prefix: &str) -> (Fleet, Vec<u32>) {
+    let sources = texts.iter().map(|&json| Source::decode("input.json", json.into()).unwrap());
+    let objects = berth_input::objects::read(&Input::from_sources(sources).unwrap()).unwrap();
+    let named = objects.items.iter().zip(0..).filter(|(item, _)| item.subject.name.starts_with(prefix));
+    let positions = named.map(|(_, position)| position).collect();
+    (Fleet::load(&STANDARD, &Kubernetes::unknown(), &objects).unwrap(), positions)
 }
 
 /// A size, divided by `BERTH_BENCH_SHRINK` for a quick check that a section runs.

@@ -1,12 +1,10 @@
 //! Berth beside a real kube-scheduler, on the same fleet and the same claims. No claim fits anywhere.
 
-use berth_engine::Fleet;
 use berth_engine::allocation::Verdict;
-use berth_host_k8s::dra::{self, Published};
 use serde_json::{Value, json};
 
-use crate::measure::{self, Process, STANDARD, heading, input, median, milliseconds, ms, row};
-use crate::support::dra::{NVIDIA, claim, class, memory_at_least, node, pod, request, slice};
+use crate::measure::{self, Process, heading, median, milliseconds, ms, row};
+use crate::support::dra::{NVIDIA, claim, class, list, memory_at_least, node, pod, request, slice};
 use crate::support::kubernetes::Cluster;
 use crate::support::{Scratch, wait_for};
 
@@ -111,13 +109,12 @@ fn measure(cluster: &Cluster, nodes: usize) -> Figures {
         median(times[1..].iter().copied())
     });
     let dump = cluster.kubectl(&["get", "deviceclasses,resourceslices,nodes", "-o", "json"]);
-    let mut fleet = Fleet::load(&STANDARD, &Published::read(&input(&dump)).unwrap().inventory).unwrap();
     let claims = SELECTORS.map(|(_, selector)| {
-        median((0..CLAIMS).map(|number| {
-            let input = input(&stuck_claim("claim", &selector(nodes + number)).to_string());
-            let claim = dra::read_claim(dra::claim_documents(&input).unwrap()[0], &[]).unwrap();
+        let claims = (0..CLAIMS).map(|number| stuck_claim(&format!("claim-{number}"), &selector(nodes + number)));
+        let (mut fleet, claims) = measure::fleet(&[&dump, &list(claims)], "claim-");
+        median(claims.into_iter().map(|claim| {
             milliseconds(|| {
-                let explanation = fleet.explain(&claim).unwrap();
+                let explanation = fleet.explain(&[claim]).unwrap().remove(0);
                 let explained: usize = explanation.misses.iter().map(|miss| miss.nodes.len()).sum();
                 assert_eq!((explanation.verdict, explained), (Verdict::Unallocatable, nodes));
             })

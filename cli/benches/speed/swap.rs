@@ -2,12 +2,10 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use berth_engine::Fleet;
-use berth_host_k8s::dra::{self, Published};
 use berth_rollout::State;
 use serde_json::json;
 
-use crate::measure::{STANDARD, heading, input, median, milliseconds, ms, row};
+use crate::measure::{heading, median, milliseconds, ms, row};
 use crate::support::Scratch;
 use crate::support::dra::{NVIDIA, claim, class, gpus, list, memory_at_least, request, slice};
 use crate::support::rollout::{self, Host, STANDARD_FEATURES, features_of};
@@ -24,7 +22,7 @@ pub fn run() {
 fn swaps() {
     let scratch = Scratch::new();
     // A custom section changes the digest, so each swap loads a module from the compile cache.
-    let modules = ["a", "b"].map(|name| scratch.write(name, [rollout::STANDARD, &[0, 2, 1], name.as_bytes()].concat()));
+    let modules = ["a", "b"].map(|name| scratch.write(name, [rollout::&[0, 2, 1], name.as_bytes()].concat()));
     Host::start(&modules[0], None).unwrap();
     let mut host = Host::start(&modules[1], Some(&scratch.path("state"))).unwrap();
     host.decide(features_of("n1")).unwrap();
@@ -42,13 +40,13 @@ fn swaps() {
 }
 
 fn selectors() {
-    let fleet = input(&list([class("any", &[]), slice("node", NVIDIA, gpus(8, "81559Mi"))]));
-    let mut fleet = Fleet::load(&STANDARD, &Published::read(&fleet).unwrap().inventory).unwrap();
-    let figures = measure(SELECTORS, |index| {
+    let claims = (0..SELECTORS).map(|index| {
         let requests = [request("gpu", "any", 1, &[&memory_at_least(&format!("{index}Mi"))])];
-        let input = input(&claim("claim", json!({ "requests": requests })).to_string());
-        fleet.explain(&dra::read_claim(&input.documents[0], &[]).unwrap()).unwrap();
+        claim(&format!("claim-{index}"), json!({ "requests": requests }))
     });
+    let objects = list(claims.chain([class("any", &[]), slice("node", NVIDIA, gpus(8, "81559Mi"))]));
+    let (mut fleet, claims) = crate::measure::fleet(&[&objects], "claim");
+    let figures = measure(SELECTORS, |index| drop(fleet.explain(&[claims[index % SELECTORS]]).unwrap()));
     row(&[&[format!("{SELECTORS} distinct selectors on one loaded fleet")], &figures[..]].concat());
 }
 

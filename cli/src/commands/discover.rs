@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use berth_engine::Discover;
 use berth_engine::placement::{ClaimKind, ClassDevice, InferenceClass};
-use berth_engine::types::Finding;
+use berth_engine::types::{Finding, Kubernetes};
 use berth_files::yaml;
-use berth_host_k8s::dra::{Published, properties_json};
+use berth_host_k8s::dra::properties_json;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -29,14 +29,13 @@ enum Format {
 }
 
 pub fn run(args: Args, context: &Context) -> anyhow::Result<Outcome> {
-    let Published { inventory, warnings } = Published::read(&args.objects.read(context)?.1)?;
-    let question = Discover { inventory };
-    let discovery = context.decide(&question)?;
-    context.report(warnings.into_iter().chain(discovery.findings));
-    let manifests = discovery.classes.iter().map(|found| {
-        let nodes = found.nodes.iter().map(|&node| &question.inventory.nodes[node as usize].name);
-        Manifest::new(&found.class, format!("As published on {}", some_of(nodes)))
-    });
+    let gathered = args.objects.read_hardware(context)?;
+    let kubernetes = Kubernetes { version: gathered.server_version.clone(), gates: Vec::new() };
+    let discovery = context.decide(&Discover { kubernetes, objects: gathered.objects(context)? })?;
+    context.report(discovery.findings);
+    let manifests = discovery.classes.iter();
+    let manifests =
+        manifests.map(|it| Manifest::new(&it.class, format!("As published on {}", some_of(it.nodes.iter()))));
     let manifests: Vec<_> = manifests.collect();
     if manifests.is_empty() {
         let error = Finding::error("no-devices", "no node has devices of its own");

@@ -5,7 +5,6 @@ use berth_checks::Failure;
 use berth_engine::placement::{PlacementInput, Pool};
 use berth_engine::survey::{DriftInput, DriftReport};
 use berth_engine::types::{Finding, Severity};
-use berth_host_k8s::dra::Published;
 use berth_host_k8s::modelplane;
 use berth_input::report::printable;
 use serde_json::{Value, json};
@@ -24,17 +23,16 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> anyhow::Result<Outcome> {
-    let (_, input) = args.objects.read(context)?;
-    let declared = modelplane::read(&input)?;
+    let gathered = args.objects.read_hardware(context)?;
+    let declared = modelplane::read(&gathered.all)?;
     if declared.findings.iter().any(is_error) {
         return Err(Failure::Refused(declared.findings).into());
     }
     ensure!(!declared.input.classes.is_empty(), "there is no InferenceClass to check");
-    let Published { inventory, warnings } = Published::read(&input)?;
-    let question = DriftInput { published: inventory, declared: declared.input };
+    let question = DriftInput { published: gathered.objects(context)?, declared: declared.input };
     let report = context.decide(&question)?;
     let each_pool = report.pools.iter().flat_map(|pool| &pool.findings);
-    context.report(warnings.into_iter().chain(report.findings.iter().chain(each_pool).cloned()));
+    context.report(report.findings.iter().chain(each_pool).cloned());
     ensure!(!report.pools.is_empty(), "no pool has nodes to check its class against");
 
     match args.output {

@@ -12,6 +12,7 @@ mod ledger;
 mod manual;
 mod place;
 mod policy;
+mod release;
 mod replay;
 mod slurm;
 
@@ -21,7 +22,7 @@ use crate::context::{Context, Outcome};
 pub enum Command {
     /// Place ModelDeployments on pools, and write their claims
     Place(place::Args),
-    /// Say why each claim or deployment fits or not
+    /// Say why each pod, claim or deployment fits or not
     Explain(explain::Args),
     /// Run one selector on every device
     Eval(eval::Args),

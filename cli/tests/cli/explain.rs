@@ -214,9 +214,11 @@ fn only_a_pools_latest_generation_counts() {
 }
 
 #[test]
-fn an_incomplete_pool_is_an_error_only_for_all() {
+fn an_incomplete_pool_is_skipped_from_1_35_and_an_error_for_all() {
     let part = with(slice("n", NVIDIA, gpus(2, "1Gi")), "/spec/pool", json!({ "resourceSliceCount": 2 }));
-    explain([part.clone(), wanting_gpus(2, &[])]).exits(0).reports("has 1 of its 2 slices");
+    let objects = [part.clone(), wanting_gpus(2, &[])];
+    on(objects.clone(), &["explain", "--kubernetes-version", "1.34"]).exits(0).reports("has 1 of its 2 slices");
+    explain(objects).exits(1).prints("the scheduler skips a pool of `gpu.nvidia.com` that has 1 of its 2 slices");
     let all = with(wanting_gpus(0, &[]), "/spec/devices/requests/0/exactly", json!({ "allocationMode": "All" }));
     assert_eq!(explained([part, all])["verdict"], "runtime-error");
 }
@@ -242,7 +244,7 @@ fn shares_that_other_claims_have_are_taken_off() {
         let claim = with(wanting_gpus(1, &[]), "/spec/devices/requests/0/exactly", capacity);
         explain([slice("n", NVIDIA, [shared.clone()]), holder.clone(), claim])
     };
-    explain("30Gi").exits(0).reports("DRAConsumableCapacity");
+    explain("30Gi").exits(0);
     explain("40Gi").exits(1).prints("memory has 30Gi of 80Gi left, 10Gi short of 40Gi");
 }
 
@@ -252,19 +254,7 @@ fn a_taint_is_named() {
     explain([slice("n", NVIDIA, [with(gpus(1, "1Gi").remove(0), "", taints)]), wanting_gpus(1, &[])])
         .exits(1)
         .prints("needs 1, 0 free, 1 tainted")
-        .prints("the taint `health=bad:NoSchedule` is not tolerated")
-        .reports("DRADeviceTaints");
-}
-
-#[test]
-fn fields_that_are_not_modelled_are_reported() {
-    let partition = json!({ "name": "gpu-0", "consumesCounters": [], "attributes": { "numa": { "ints": [0, 1] } } });
-    let admin = with(wanting_gpus(1, &[]), "/spec/devices/requests/0/exactly", json!({ "adminAccess": true }));
-    explain([slice("n", NVIDIA, [partition]), holding("n", json!({})), admin])
-        .exits(0)
-        .reports("`consumesCounters` is not modelled")
-        .reports("an attribute that is a list is not modelled")
-        .reports("`adminAccess`");
+        .prints("the taint `health=bad:NoSchedule` is not tolerated");
 }
 
 #[test]

@@ -14,6 +14,7 @@ mod journal;
 mod layout;
 mod ledger;
 mod place;
+mod pods;
 mod recorded_dra;
 mod rollout;
 mod rules;

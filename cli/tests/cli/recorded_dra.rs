@@ -17,19 +17,58 @@ fn right_verdict(case: &Value) -> &Value {
     case.pointer("/upstreamBug/documented").unwrap_or(&case["verdict"])
 }
 
+/// The flags that name the Kubernetes which answered a case.
+fn release(case: &Value) -> Vec<String> {
+    let gates = case["featureGates"].as_array().into_iter().flatten();
+    let gates = gates.map(|gate| format!("--feature-gates={}=true", gate.as_str().unwrap()));
+    gates.chain([format!("--kubernetes-version={}", case["kubernetes"].as_str().unwrap_or("1.34"))]).collect()
+}
+
+fn by_release(files: &[&str]) -> BTreeMap<Vec<String>, Vec<Value>> {
+    let mut batches: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    files.iter().flat_map(|file| cases(file)).for_each(|case| batches.entry(release(&case)).or_default().push(case));
+    batches
+}
+
 #[test]
 fn every_selector_gets_kubernetes_verdict() {
-    let cases = cases("dra-selectors.jsonl");
-    let question =
-        |case: &Value| json!({ "id": case["id"], "expression": case["expression"], "device": case["device"] });
-    let questions: String = cases.iter().map(|case| format!("{}\n", question(case))).collect();
-    let ran = run(command().args(["eval", "--cases", "-"]), &questions).exits(0);
+    for (flags, cases) in by_release(&["dra-selectors.jsonl", "selectors-1.36.jsonl"]) {
+        let question =
+            |case: &Value| json!({ "id": case["id"], "expression": case["expression"], "device": case["device"] });
+        let questions: String = cases.iter().map(|case| format!("{}\n", question(case))).collect();
+        let ran = run(command().args(["eval", "--cases", "-"]).args(flags), &questions).exits(0);
 
-    let answers: Vec<Value> = ran.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    assert_eq!(answers.len(), cases.len());
-    let pairs = cases.iter().zip(answers);
-    let wrong = pairs.filter(|(case, answer)| *answer != json!({ "id": case["id"], "verdict": right_verdict(case) }));
-    assert_eq!(wrong.map(|(case, answer)| format!("{}: {answer}", case["expression"])).collect::<Vec<_>>(), [""; 0]);
+        let answers: Vec<Value> = ran.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+        assert_eq!(answers.len(), cases.len());
+        let pairs = cases.iter().zip(answers);
+        let wrong =
+            pairs.filter(|(case, answer)| *answer != json!({ "id": case["id"], "verdict": right_verdict(case) }));
+        assert_eq!(
+            wrong.map(|(case, answer)| format!("{}: {answer}", case["expression"])).collect::<Vec<_>>(),
+            [""; 0]
+        );
+    }
+}
+
+/// The guest library's own tests take all of these cases.
+#[test]
+fn a_sample_of_the_pods_gets_kubernetes_verdict_and_choices() {
+    for case in cases("pods-1.36.jsonl").iter().step_by(20).filter(|case| case.get("upstreamBug").is_none()) {
+        let claims =
+            case["claims"].as_array().unwrap().iter().map(|name| json!({ "name": name, "resourceClaimName": name }));
+        let pod = json!({ "kind": "Pod", "metadata": { "name": "case", "namespace": "ml" }, "spec": { "resourceClaims": Value::from_iter(claims) } });
+        let objects = list(case["objects"].as_array().unwrap().iter().cloned().chain([pod]));
+        let answer =
+            run(command().args(["explain", "-", "--pod", "ml/case", "-o", "json"]).args(release(case)), &objects)
+                .json();
+        let pod = &answer["pods"][0];
+        assert_eq!(pod["verdict"], case["verdict"], "{}", case["id"]);
+        let fits = pod["fits"].as_array().unwrap().iter().filter(|_| case["verdict"] == "allocated");
+        let chosen = fits.flat_map(|fit| {
+            fit["nodes"].as_array().unwrap().iter().map(|it| (it.as_str().unwrap(), fit["chosen"].clone()))
+        });
+        assert!(case["verdict"] != "allocated" || Value::from_iter(chosen) == case["chosen"], "{}", case["id"]);
+    }
 }
 
 /// A case on a node of its own. Its class selects only that node's devices, so that cases cannot see each other.
@@ -49,9 +88,9 @@ fn isolated(case: &Value, name: &str) -> Vec<Value> {
 
 #[test]
 fn every_claim_gets_kubernetes_verdict_and_choice() {
-    for cases in ["dra-allocations.jsonl", "dra-allocations-generated.jsonl"].map(cases) {
+    for (flags, cases) in by_release(&["dra-allocations.jsonl", "dra-allocations-generated.jsonl"]) {
         let objects = cases.iter().enumerate().flat_map(|(index, case)| isolated(case, &format!("case-{index:04}")));
-        let answers = run(command().args(["explain", "-", "-o", "json"]), &list(objects)).exits(1).json();
+        let answers = run(command().args(["explain", "-", "-o", "json"]).args(flags), &list(objects)).json();
 
         let answers = answers["claims"].as_array().unwrap();
         assert_eq!(answers.len(), cases.len());

@@ -20,7 +20,7 @@ fn a_live_cluster_is_explained_as_its_scheduler_decides() {
         cluster.get(&["pod", "second"]).to_string().contains("cannot allocate")
     });
 
-    let objects = || cluster.kubectl(&["get", "deviceclasses,resourceslices,resourceclaims,nodes", "-o", "yaml"]);
+    let objects = || cluster.kubectl(&["get", "deviceclasses,resourceslices,resourceclaims,nodes,pods", "-o", "yaml"]);
     let before = objects();
     let live = cluster
         .berth(&["explain", "--live"])

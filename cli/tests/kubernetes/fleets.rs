@@ -115,7 +115,15 @@ fn compare(cluster: &Cluster, name: &str, pinned: Option<&str>) -> &'static str 
         pod["spec"]["affinity"] = json!({ "nodeAffinity": affinity });
     }
     let scratch = Scratch::new();
-    let explained = berth(&["explain", &scratch.write("dump.json", dump.to_string()), "--claim", name, "-o", "json"]);
+    let explained = berth(&[
+        "explain",
+        &scratch.write("dump.json", dump.to_string()),
+        "--claim",
+        name,
+        "-o",
+        "json",
+        "--kubernetes-version=1.34",
+    ]);
     let foretold = explained.json()["claims"][0].take();
 
     cluster.apply(&pod.to_string());

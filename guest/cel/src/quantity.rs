@@ -70,6 +70,11 @@ impl Quantity {
         Self { digits: nanos.into(), scale: NANO, notation: self.notation, compact: false }
     }
 
+    /// The amount for a message: exact if that takes few digits, and else like `55.8G`.
+    pub fn rounded(&self) -> String {
+        self.readable_like(self).trim_start_matches("about ").into()
+    }
+
     fn is_zero(&self) -> bool {
         self.digits.is_zero()
     }
@@ -135,7 +140,7 @@ impl Quantity {
         let amounts = std::iter::successors(Some(value), |amount| Some(amount / base));
         match amounts.zip(suffixes).find(|(amount, _)| (1.0..base).contains(amount)) {
             Some((amount, suffix)) if split_digits(&exact).0.len() > MOST_DIGITS_READ => {
-                format!("{exact} (about {amount:.1}{suffix})")
+                format!("about {amount:.1}{suffix}")
             }
             _ => exact,
         }

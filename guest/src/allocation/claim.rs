@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use berth_cel::{Key, Quantity, Selector};
+use berth_cel::{Derivation, Key, Quantity, Selector};
 
 use super::device::Capacity;
 use super::solver::{Amount, Count};
@@ -11,15 +11,19 @@ use crate::types::Finding;
 use crate::words;
 
 /// Made by [`super::admit`].
+#[derive(Default)]
 pub(crate) struct Admitted {
     /// Each request's alternatives, best first. A request without `firstAvailable` has one.
     pub requests: Vec<Vec<Alternative>>,
     pub constraints: Vec<Rule>,
-    /// What is accepted but will go wrong. These have no subject yet.
+    /// What is accepted but will go wrong.
     pub warnings: Vec<Finding>,
+    /// Its fields that Berth does not know.
+    pub doubts: Vec<Finding>,
 }
 
 /// A request's `exactly`, or one of its subrequests.
+#[derive(Clone, Default)]
 pub(crate) struct Alternative {
     pub request: String,
     pub subrequest: Option<String>,
@@ -31,11 +35,22 @@ pub(crate) struct Alternative {
     pub admin_access: bool,
     pub tolerations: Vec<Toleration>,
     pub capacity: Vec<(String, Quantity)>,
+    pub derived: Vec<Derived>,
     /// The constraints that cover it, by index.
     pub constraints: Vec<usize>,
 }
 
+/// An attribute that a request works out for the constraints to see.
+#[derive(Clone)]
+pub(crate) struct Derived {
+    pub key: Key,
+    /// Its expression's field, for findings.
+    pub path: String,
+    pub expression: Rc<Derivation>,
+}
+
 /// A `matchAttribute` or `distinctAttribute` constraint.
+#[derive(Clone)]
 pub(crate) struct Rule {
     pub distinct: bool,
     pub key: Key,
@@ -86,7 +101,7 @@ impl Alternative {
         }
         let seen = match left == capacity.size.nanos() {
             true => format!("is {}", capacity.size),
-            false => format!("has {} of {} left", show(left), capacity.size),
+            false => format!("has {} of {} left", show(left.max(0)), capacity.size),
         };
         let wanted = match wanted {
             Some(wanted) if wanted.nanos() == taken => wanted.to_string(),
@@ -100,8 +115,14 @@ impl Alternative {
 /// Whether one of `tolerations` covers `taint`.
 pub(crate) fn tolerates(tolerations: &[Toleration], taint: &Taint) -> bool {
     tolerations.iter().any(|toleration| {
+        let order = || Some(taint.value.parse::<i64>().ok()?.cmp(&toleration.value.parse().ok()?));
         (toleration.effect.is_empty() || toleration.effect == taint.effect)
             && (toleration.key.is_empty() || toleration.key == taint.key)
-            && (toleration.operator == "Exists" || toleration.value == taint.value)
+            && match toleration.operator.as_str() {
+                "Exists" => true,
+                "Gt" => order().is_some_and(|order| order.is_gt()),
+                "Lt" => order().is_some_and(|order| order.is_lt()),
+                _ => toleration.value == taint.value,
+            }
     })
 }

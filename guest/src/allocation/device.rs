@@ -3,11 +3,19 @@
 use std::rc::Rc;
 
 use berth_cel::{self as cel, Attribute, Diagnostic, Quantity, Version};
+use serde_json::json;
 
+use super::read::{Field, read};
 use super::solver::Amount;
-use crate::dra::{self, PropertyValue, RequestPolicy};
+use super::{Gate, Release};
+use crate::dra::{self, PropertyValue};
+use crate::types::Finding;
+use crate::words;
 
 const WHOLE: Amount = 1_000_000_000;
+const THOUSANDTH: Amount = 1_000_000;
+/// The fields of an attribute's value: the scalars, then the lists of each.
+const TYPES: [&str; 8] = ["int", "bool", "string", "version", "ints", "bools", "strings", "versions"];
 
 /// An attribute or a capacity, which many devices can share.
 #[derive(Clone)]
@@ -30,42 +38,104 @@ struct Range {
     min: Amount,
     max: Option<Amount>,
     step: Option<Amount>,
+    /// What Kubernetes counts steps in.
+    unit: Amount,
 }
 
 impl Property {
-    /// Fails on a version or a quantity that the API server would refuse.
-    pub fn parse(property: &dra::Property) -> Result<Self, Diagnostic> {
-        let attribute = match &property.value {
+    pub fn attribute(name: &str, value: Attribute) -> Self {
+        Self { cel: Rc::new(cel::Property::attribute(name, value)), capacity: None }
+    }
+
+    /// None for a value of a type that Berth does not know, or a wrong one.
+    pub(super) fn read_attribute(name: &str, field: &Field) -> Option<Self> {
+        if !field.value.is_object() {
+            field.refuse("invalid-field", "expected a typed value such as `{string: Hopper}` or `{int: 8}`");
+            return None;
+        }
+        let values = field.fields(TYPES);
+        let mut given = values.iter().enumerate().filter(|(_, value)| value.is_set());
+        let (Some((position, value)), None) = (given.next(), given.next()) else {
+            if field.entries().all(|(name, _)| TYPES.contains(&name)) {
+                field
+                    .refuse("invalid-field", "an attribute needs exactly one of `int`, `bool`, `string` and `version`");
+            }
+            return None;
+        };
+        let scalar = |value: &Field| match TYPES[position % 4] {
+            "int" => value.integer().map(Attribute::Int),
+            "bool" => Some(Attribute::Bool(value.is_true())),
+            "string" => Some(Attribute::String(value.text().into())),
+            _ => {
+                let version = Version::parse(&value.text()).map(|version| Attribute::Version(version.into()));
+                version.map_err(|error| value.report(words::finding(Finding::error, &error, ""))).ok()
+            }
+        };
+        let list = || value.items().map(|item| scalar(&item)).collect::<Option<_>>().map(Attribute::List);
+        Some(Self::attribute(name, if position < 4 { scalar(value) } else { list() }?))
+    }
+
+    pub(super) fn read_capacity(name: &str, field: &Field, release: Release) -> Option<Self> {
+        if !field.value.is_object() {
+            field.refuse("invalid-field", "expected a capacity such as `{value: 80Gi}`");
+            return None;
+        }
+        let amount = |field: &Field| field.quantity().map(|quantity| quantity.nanos());
+        let [value, policy] = field.fields(["value", "requestPolicy"]);
+        let [default, valid_values, range] = policy.fields(["default", "validValues", "validRange"]);
+        let range = range.set().map(|range| {
+            let [min, max, step] = range.fields(["min", "max", "step"]).map(|it| amount(&it));
+            let is_fractional = [min, max, step].into_iter().flatten().any(|amount| amount % WHOLE != 0);
+            let unit = if is_fractional && release.has(Gate::FractionalCapacityRange) { THOUSANDTH } else { WHOLE };
+            Range { min: min.unwrap_or(0), max, step: step.filter(|&step| step > 0), unit }
+        });
+        let (size, valid_values) =
+            (value.required().quantity()?, valid_values.items().filter_map(|it| amount(&it)).collect());
+        let cel = Rc::new(cel::Property::capacity(name, size.clone()));
+        let capacity = Capacity { name: name.into(), size, default: amount(&default), valid_values, range };
+        Some(Self { cel, capacity: Some(Rc::new(capacity)) })
+    }
+
+    /// Parses what an InferenceClass declares. Fails on a version or a quantity that the API server would refuse.
+    pub fn parse(dra::Property { name, value }: &dra::Property) -> Result<Self, Diagnostic> {
+        let attribute = match value {
             PropertyValue::Int(value) => Attribute::Int(*value),
             PropertyValue::Bool(value) => Attribute::Bool(*value),
             PropertyValue::String(value) => Attribute::String(value.as_str().into()),
             PropertyValue::Version(value) => Attribute::Version(Rc::new(Version::parse(value)?)),
-            PropertyValue::Capacity(capacity) => {
-                let size = Quantity::parse(&capacity.value)?;
-                let cel = Rc::new(cel::Property::capacity(&property.name, size.clone()));
-                let capacity = Capacity::new(&property.name, size, capacity.request_policy.as_ref())?;
-                return Ok(Self { cel, capacity: Some(Rc::new(capacity)) });
+            PropertyValue::Capacity(dra::Capacity { value, request_policy }) => {
+                let policy = request_policy.as_ref().map(|policy| {
+                    let range =
+                        policy.valid_range.as_ref().map(|it| json!({ "min": it.min, "max": it.max, "step": it.step }));
+                    json!({ "default": policy.default, "validValues": policy.valid_values, "validRange": range })
+                });
+                let capacity = json!({ "value": value, "requestPolicy": policy });
+                let read = read(&capacity, "", |it| Self::read_capacity(name, it, Release::given()));
+                return read.value.filter(|_| read.findings.is_empty()).ok_or_else(|| {
+                    let (message, help) =
+                        read.findings.into_iter().next().map(|it| (it.message, it.help)).unwrap_or_default();
+                    Diagnostic { code: "invalid-quantity", message, help, span: None }
+                });
             }
         };
-        Ok(Self { cel: Rc::new(cel::Property::attribute(&property.name, attribute)), capacity: None })
+        Ok(Self::attribute(name, attribute))
+    }
+
+    /// The value as an InferenceClass would declare it, which a list cannot be.
+    pub fn declared(&self) -> Option<PropertyValue> {
+        let capacity = |it: &Rc<Capacity>| dra::Capacity { value: it.size.to_string(), request_policy: None };
+        match self.cel.as_attribute() {
+            None => self.capacity.as_ref().map(capacity).map(PropertyValue::Capacity),
+            Some(Attribute::Int(value)) => Some(PropertyValue::Int(*value)),
+            Some(Attribute::Bool(value)) => Some(PropertyValue::Bool(*value)),
+            Some(Attribute::String(value)) => Some(PropertyValue::String(value.to_string())),
+            Some(Attribute::Version(value)) => Some(PropertyValue::Version(value.to_string())),
+            Some(Attribute::List(_)) => None,
+        }
     }
 }
 
 impl Capacity {
-    fn new(name: &str, size: Quantity, policy: Option<&RequestPolicy>) -> Result<Self, Diagnostic> {
-        let amount = |text: &String| Quantity::parse(text).map(|quantity| quantity.nanos());
-        let optional = |text: &Option<String>| text.as_ref().map(amount).transpose();
-        let mut capacity = Self { name: name.into(), size, default: None, valid_values: Vec::new(), range: None };
-        let Some(policy) = policy else { return Ok(capacity) };
-        capacity.default = optional(&policy.default)?;
-        capacity.valid_values = policy.valid_values.iter().map(amount).collect::<Result<_, _>>()?;
-        if let Some(range) = &policy.valid_range {
-            let step = optional(&range.step)?.filter(|&step| step > 0);
-            capacity.range = Some(Range { min: optional(&range.min)?.unwrap_or(0), max: optional(&range.max)?, step });
-        }
-        Ok(capacity)
-    }
-
     /// What a request for `wanted` takes once it is rounded up. The error is the most that the driver allows.
     pub fn consumption(&self, wanted: Option<Amount>) -> Result<Amount, Amount> {
         let Some(wanted) = wanted else { return Ok(self.default.unwrap_or_else(|| self.size.nanos())) };
@@ -86,12 +156,11 @@ impl Capacity {
 }
 
 impl Range {
-    /// Kubernetes counts steps in whole units.
     fn round_up(&self, wanted: Amount) -> Amount {
         match self.step {
             Some(step) if wanted >= self.min => {
-                let min = multiple_above(self.min, WHOLE);
-                min.saturating_add(multiple_above(wanted.saturating_sub(min), multiple_above(step, WHOLE)))
+                let min = multiple_above(self.min, self.unit);
+                min.saturating_add(multiple_above(wanted.saturating_sub(min), multiple_above(step, self.unit)))
             }
             _ => wanted.max(self.min),
         }
@@ -105,10 +174,12 @@ fn multiple_above(amount: Amount, unit: Amount) -> Amount {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::dra::RequestRange;
+    use crate::dra::{RequestPolicy, RequestRange};
 
     fn taken(policy: RequestPolicy, wanted: Option<&str>) -> Result<String, String> {
-        let capacity = Capacity::new("memory", Quantity::parse("80Gi").unwrap(), Some(&policy)).unwrap();
+        let capacity = PropertyValue::Capacity(dra::Capacity { value: "80Gi".into(), request_policy: Some(policy) });
+        let capacity =
+            Property::parse(&dra::Property { name: "memory".into(), value: capacity }).unwrap().capacity.unwrap();
         let show = |amount| capacity.show(amount).to_string();
         capacity.consumption(wanted.map(|text| Quantity::parse(text).unwrap().nanos())).map(show).map_err(show)
     }

@@ -1,35 +1,37 @@
 //! One selector on every device.
 
-use std::rc::Rc;
-
-use berth_cel::Selector;
-
-use super::profiles::{Judgement, Profiles};
-use super::{DeviceGroup, Evaluation, Fleet, Selection};
+use super::profiles::{Judgement, Profiles, too_costly};
+use super::{DeviceGroup, DeviceName, Evaluation, Fleet, Selection};
 use crate::types::Finding;
 use crate::words;
 
 impl Fleet {
     /// Runs a selector on every current device, and groups the devices by what it does.
     pub(crate) fn evaluate(&self, expression: &str) -> Evaluation {
-        let selector = match Selector::compile(expression) {
-            Ok(selector) => Rc::new(selector),
+        let current: Vec<_> = (0..self.devices.len()).filter(|&device| self.is_current(device)).collect();
+        let name = |&device: &usize| {
+            let (device, slice) = (&self.devices[device], &self.slices[self.devices[device].slice]);
+            DeviceName { driver: slice.driver.to_string(), pool: slice.pool.clone(), name: device.name.clone() }
+        };
+        let devices = current.iter().map(name).collect();
+        let selector = match self.compiler.compile(expression, false) {
+            Ok(selector) => selector,
             Err(error) => {
                 let findings = vec![words::finding(Finding::error, &error, expression)];
-                return Evaluation { rejected: true, groups: Vec::new(), findings };
+                return Evaluation { rejected: true, devices, groups: Vec::new(), findings };
             }
         };
         let warnings = selector.warnings().iter().map(|warning| words::finding(Finding::warning, warning, expression));
-        let mut findings: Vec<_> = warnings.collect();
-        let Ok(profiles) = Profiles::new(self, &[vec![selector.clone()]], []) else {
-            findings.push(Finding::error("out-of-budget", "the selector costs too much to run on this many devices"));
-            return Evaluation { rejected: false, groups: Vec::new(), findings };
+        let mut findings: Vec<_> = warnings.chain(self.properties.doubt_about(selector.reads()).cloned()).collect();
+        let Ok(profiles) = Profiles::new(self, &[vec![selector.clone()]], &[], []) else {
+            findings.push(too_costly([&selector]));
+            return Evaluation { rejected: false, devices, groups: Vec::new(), findings };
         };
 
         let mut groups: Vec<DeviceGroup> = Vec::new();
         let mut group_of_profile = vec![None; profiles.all.len()];
-        for (_, position) in self.devices.iter().zip(0u32..).filter(|(device, _)| self.is_current(device)) {
-            let profile = profiles.of_device[position as usize] as usize;
+        for (&device, position) in current.iter().zip(0u32..) {
+            let profile = profiles.number(self, device) as usize;
             let group = *group_of_profile[profile].get_or_insert_with(|| {
                 let profile = &profiles.all[profile];
                 let selection = match profile.judgements[0] {
@@ -53,6 +55,6 @@ impl Fleet {
             groups[group].devices.push(position);
         }
         groups.sort_by_key(|group| group.selection as u8);
-        Evaluation { rejected: false, groups, findings }
+        Evaluation { rejected: false, devices, groups, findings }
     }
 }

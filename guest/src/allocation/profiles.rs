@@ -1,47 +1,53 @@
 //! Runs selectors over a fleet, once for each distinct combination of what they read.
 
 use std::cell::Cell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use berth_cel::{Explanation, Key, Kind, RuntimeError, Selector};
+use berth_cel::{Attribute, Derivation, Explanation, Key, Reads, RuntimeError, Selector};
 
 use super::Detail;
-use super::fleet::{Fleet, Partition};
+use super::fleet::Fleet;
+use super::interner::{Interner, Map};
+use crate::types::Finding;
 
-/// The cost that one claim's selectors may run up, in Kubernetes' units. One evaluation may cost 1,000,000.
+/// The cost that one pod's selectors may run up, in Kubernetes' units. One evaluation may cost 1,000,000.
 const BUDGET: u64 = 10_000_000;
 const BUDGET_PER_DEVICE: u64 = 1000;
-/// Sorting this many devices by one property takes about as long as one unit of cost.
+/// Looking up this many properties takes about as long as one unit of cost.
 const CELLS_PER_UNIT: usize = 16;
 
 pub(crate) const UNEXPLAINED: &str = "the selector costs too much to say more";
 
 /// What a list of selectors makes of a device. The number is that of the selector that stopped it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Judgement {
     Match,
     Miss(usize),
     Error(usize),
 }
 
-/// Devices that are in the same condition, get the same judgements, and differ in nothing that is worth reporting.
+/// Devices that have the same traits, get the same judgements, and differ in nothing that is worth reporting.
 pub(crate) struct Profile {
     pub first: usize,
-    /// The first and the last device that differ from it only in their condition, whose words it shares.
+    /// Its first and last device that was judged. They differ at most in attributes like `uuid`.
     examples: (usize, usize),
     /// One for each list of selectors.
     pub judgements: Vec<Judgement>,
+    /// One for each derivation. None where no list matches, or it raises an error.
+    pub derived: Vec<Option<Attribute>>,
 }
 
 pub(crate) struct Profiles {
     pub all: Vec<Profile>,
-    /// Each device's position in `all`.
-    pub of_device: Vec<u32>,
+    /// A position in `all` for each model, or if `tells_devices_apart`, for each device.
+    numbers: Vec<u32>,
+    /// Whether an attribute like `uuid` is read, so that devices of one model may have different profiles.
+    pub tells_devices_apart: bool,
     budget_for_words: Cell<u64>,
 }
 
-/// The selectors cost more than one claim may spend.
+/// The selectors cost more than one pod may spend.
 pub(crate) struct TooCostly;
 
 impl Profiles {
@@ -50,65 +56,64 @@ impl Profiles {
     pub fn new<'a>(
         fleet: &'a Fleet,
         lists: &'a [Vec<Rc<Selector>>],
+        derivations: &[Rc<Derivation>],
         keys: impl IntoIterator<Item = &'a Key>,
     ) -> Result<Self, TooCostly> {
-        let mut keys: BTreeSet<_> = keys.into_iter().collect();
-        // One device answers a request for capacity for its whole profile, however many sizes the fleet has.
-        let sizes: Vec<_> = keys.iter().copied().filter(|key| key.kind == Kind::Capacity).collect();
-        keys.extend(lists.iter().flatten().flat_map(|selector| keys_read(fleet, selector)));
-        let (mut identities, mut traits) = (Vec::new(), Vec::new());
-        for key in keys {
-            match fleet.columns.by_key.get(key) {
-                Some(column) if column.is_identity && !sizes.contains(&key) => identities.push(column),
-                column => traits.extend(column),
-            }
-        }
-        let alike = fleet.by_driver.clone().split(traits);
-        let coarse = alike.clone().split([&fleet.conditions]);
-        let fine = coarse.clone().split(identities);
+        let properties = &fleet.properties;
+        let reads = lists.iter().flatten().map(|it| it.reads()).chain(derivations.iter().map(|it| it.reads()));
+        let mut columns: BTreeSet<_> = reads.flat_map(|reads| columns_read(fleet, reads)).collect();
+        let tells_devices_apart = columns.iter().any(|&column| properties.is_identity(column));
+        columns.extend(keys.into_iter().filter_map(|key| properties.by_key.get(key)));
+        let columns: Vec<_> = columns.into_iter().filter(|&column| !properties.is_identity(column)).collect();
 
-        let mut samples = Vec::new();
-        let mut sample_of_group = vec![u32::MAX; fine.bound];
-        let sample = |device| {
-            let sample = &mut sample_of_group[fine.group(device)];
-            if *sample == u32::MAX {
-                *sample = samples.len() as u32;
-                samples.push(device);
-            }
-            *sample
-        };
-        let mut of_device: Vec<u32> = (0..fleet.devices.len()).map(sample).collect();
-
+        let samples = if tells_devices_apart { (0..fleet.devices.len()).collect() } else { fleet.models.clone() };
         let budget = BUDGET + BUDGET_PER_DEVICE * fleet.devices.len() as u64;
-        let mut judge = Judge { fleet, samples: &samples, results: BTreeMap::new(), budget };
+        let mut judge = Judge { fleet, samples: &samples, results: Map::default(), budget };
         let judged: Vec<_> = lists.iter().map(|list| judge.list(list)).collect::<Result<_, _>>()?;
 
-        let mut all: Vec<Profile> = Vec::new();
-        let mut numbers = BTreeMap::new();
-        let profile = |(sample, &device): (usize, &usize)| {
-            let judgements: Vec<_> = judged.iter().map(|list| list[sample]).collect();
-            let number = *numbers.entry((coarse.group(device), judgements)).or_insert_with_key(|(_, judgements)| {
-                all.push(Profile { first: device, examples: (device, device), judgements: judgements.clone() });
-                all.len() - 1
+        let (mut all, mut known) = (Vec::<Profile>::new(), Interner::default());
+        let (mut alike, mut of_model) = (Interner::<Vec<u32>>::default(), vec![None; fleet.models.len()]);
+        let mut numbers = Vec::with_capacity(samples.len());
+        for (sample, &device) in samples.iter().enumerate() {
+            let looks = *of_model[fleet.devices[device].model as usize].get_or_insert_with(|| {
+                let mut key = Vec::new();
+                fleet.describe(device, &columns, &mut key);
+                key.push(fleet.devices[device].traits as u32);
+                // What a request takes of a shared device depends on all its capacities.
+                key.extend(
+                    fleet.devices[device]
+                        .properties
+                        .iter()
+                        .filter(|&&it| fleet.traits(device).shared && properties[it].capacity.is_some()),
+                );
+                alike.number(key)
             });
-            all[number].examples.1 = device;
-            number as u32
-        };
-        let of_sample: Vec<_> = samples.iter().enumerate().map(profile).collect();
-        share_examples(&mut all, &alike);
-        of_device.iter_mut().for_each(|number| *number = of_sample[*number as usize]);
-        Ok(Self { all, of_device, budget_for_words: Cell::new(BUDGET / 4) })
+            let judgements: Vec<_> = judged.iter().map(|list| list[sample]).collect();
+            let derived = judge.derive(derivations, device, judgements.contains(&Judgement::Match))?;
+            let number = known.number((looks, judgements, derived));
+            if number as usize == all.len() {
+                let (_, judgements, derived) = known[number].clone();
+                all.push(Profile { first: device, examples: (device, device), judgements, derived });
+            }
+            all[number as usize].examples.1 = device;
+            numbers.push(number);
+        }
+        Ok(Self { all, numbers, tells_devices_apart, budget_for_words: Cell::new(BUDGET / 4) })
     }
 
-    pub fn of(&self, device: usize) -> &Profile {
-        &self.all[self.of_device[device] as usize]
+    pub fn number(&self, fleet: &Fleet, device: usize) -> u32 {
+        self.numbers[if self.tells_devices_apart { device } else { fleet.devices[device].model as usize }]
+    }
+
+    pub fn of(&self, fleet: &Fleet, device: usize) -> &Profile {
+        &self.all[self.number(fleet, device) as usize]
     }
 }
 
 /// For each device, whether it passes all of `selectors`.
 pub(crate) fn selected(fleet: &Fleet, selectors: Vec<Rc<Selector>>) -> Result<Vec<bool>, TooCostly> {
-    let profiles = Profiles::new(fleet, &[selectors], [])?;
-    Ok((0..fleet.devices.len()).map(|device| profiles.of(device).judgements == [Judgement::Match]).collect())
+    let profiles = Profiles::new(fleet, &[selectors], &[], [])?;
+    Ok((0..fleet.devices.len()).map(|device| profiles.of(fleet, device).judgements == [Judgement::Match]).collect())
 }
 
 /// Why a profile fails a selector.
@@ -123,7 +128,7 @@ pub(crate) struct Failure {
 impl Profiles {
     /// Why the profile of `device` fails `selector`.
     pub fn failure(&self, fleet: &Fleet, device: usize, selector: &Selector) -> Failure {
-        let (first, last) = self.of(device).examples;
+        let (first, last) = self.of(fleet, device).examples;
         let explanation = self.explain(fleet, first, selector);
         let is_example = last != first && self.explain(fleet, last, selector) != explanation;
         let (clause, message, help, nearness) = match explanation {
@@ -144,47 +149,53 @@ impl Profiles {
     }
 }
 
-fn share_examples(profiles: &mut [Profile], alike: &Partition) {
-    let kin = |profile: &Profile| (alike.group(profile.first), profile.judgements.clone());
-    let mut examples = BTreeMap::new();
-    for profile in &*profiles {
-        let (_, last) = examples.entry(kin(profile)).or_insert(profile.examples);
-        *last = profile.examples.1.max(*last);
+fn columns_read(fleet: &Fleet, reads: &Reads) -> Vec<usize> {
+    let by_key = &fleet.properties.by_key;
+    match reads.anything {
+        true => by_key.values().copied().collect(),
+        false => reads.keys.iter().filter_map(|key| by_key.get(key).copied()).collect(),
     }
-    profiles.iter_mut().for_each(|profile| profile.examples = examples[&kin(profile)]);
 }
 
-fn keys_read<'a>(fleet: &'a Fleet, selector: &'a Selector) -> impl Iterator<Item = &'a Key> {
-    let reads = selector.reads();
-    let (all, named) = if reads.anything { (usize::MAX, &[][..]) } else { (0, &reads.keys[..]) };
-    fleet.columns.by_key.keys().take(all).chain(named)
+impl Fleet {
+    /// Writes all that an expression which reads `columns` can see of a device.
+    fn describe(&self, device: usize, columns: &[usize], key: &mut Vec<u32>) {
+        let own = &self.devices[device];
+        key.clear();
+        key.extend([self.slices[own.slice].driver_number, self.traits(device).shared.into()]);
+        key.extend(columns.iter().map(|&column| self.properties.of(own, column).unwrap_or(u32::MAX)));
+    }
 }
 
 struct Judge<'a> {
     fleet: &'a Fleet,
-    /// One device for each combination of everything that is read.
     samples: &'a [usize],
-    /// For each expression, its result on each sample that it has had to run on.
-    results: BTreeMap<&'a str, Vec<Option<Result<bool, RuntimeError>>>>,
+    /// For each expression, its result on each distinct device that it has had to run on.
+    results: Map<&'a str, Map<Vec<u32>, Result<bool, RuntimeError>>>,
     budget: u64,
 }
 
 impl<'a> Judge<'a> {
     fn list(&mut self, selectors: &'a [Rc<Selector>]) -> Result<Vec<Judgement>, TooCostly> {
-        let mut judgements = vec![Judgement::Match; self.samples.len()];
+        let (mut judgements, mut key) = (vec![Judgement::Match; self.samples.len()], Vec::new());
         for (index, selector) in selectors.iter().enumerate() {
-            let mut results = self.results.remove(selector.source()).unwrap_or_else(|| vec![None; self.samples.len()]);
-            let open = |&sample: &usize| judgements[sample] == Judgement::Match;
-            let open: Vec<_> = (0..self.samples.len()).filter(open).collect();
-            self.spend(1 + (self.samples.len() / CELLS_PER_UNIT) as u64)?;
-            if open.iter().any(|&sample| results[sample].is_none()) {
-                self.run(selector, &open, &mut results)?;
-            }
-            for sample in open {
-                match results[sample] {
-                    Some(Ok(false)) => judgements[sample] = Judgement::Miss(index),
-                    Some(Err(_)) => judgements[sample] = Judgement::Error(index),
-                    _ => {}
+            let columns = columns_read(self.fleet, selector.reads());
+            self.spend(1 + (self.samples.len() * (1 + columns.len()) / CELLS_PER_UNIT) as u64)?;
+            let mut results = self.results.remove(selector.source()).unwrap_or_default();
+            for (judgement, &device) in judgements.iter_mut().zip(self.samples).filter(|it| *it.0 == Judgement::Match) {
+                self.fleet.describe(device, &columns, &mut key);
+                let result = match results.get(&key) {
+                    Some(&result) => result,
+                    None => {
+                        let evaluation = selector.evaluate(&self.fleet.view(device));
+                        self.spend(evaluation.cost)?;
+                        *results.entry(key.clone()).or_insert(evaluation.result)
+                    }
+                };
+                match result {
+                    Ok(true) => {}
+                    Ok(false) => *judgement = Judgement::Miss(index),
+                    Err(_) => *judgement = Judgement::Error(index),
                 }
             }
             self.results.insert(selector.source(), results);
@@ -192,34 +203,30 @@ impl<'a> Judge<'a> {
         Ok(judgements)
     }
 
-    fn run(
+    fn derive(
         &mut self,
-        selector: &Selector,
-        samples: &[usize],
-        results: &mut [Option<Result<bool, RuntimeError>>],
-    ) -> Result<(), TooCostly> {
-        let fleet = self.fleet;
-        let columns: Vec<_> = keys_read(fleet, selector).filter_map(|key| fleet.columns.by_key.get(key)).collect();
-        self.spend((columns.iter().map(|column| column.len()).sum::<usize>() / CELLS_PER_UNIT) as u64)?;
-        // Sorting the fleet again would take longer than running the selector on a few samples.
-        let alike = (samples.len() * CELLS_PER_UNIT * CELLS_PER_UNIT > fleet.devices.len())
-            .then(|| fleet.by_driver.clone().split(columns));
-        let mut known = vec![None; alike.as_ref().map_or(self.samples.len(), |alike| alike.bound)];
-        for &sample in samples {
-            let device = self.samples[sample];
-            let result = &mut known[alike.as_ref().map_or(sample, |alike| alike.group(device))];
-            if result.is_none() {
-                let evaluation = selector.evaluate(&fleet.view(device));
-                self.spend(evaluation.cost)?;
-                *result = Some(evaluation.result);
-            }
-            results[sample] = *result;
-        }
-        Ok(())
+        all: &[Rc<Derivation>],
+        device: usize,
+        is_wanted: bool,
+    ) -> Result<Vec<Option<Attribute>>, TooCostly> {
+        let derive = |derivation: &Rc<Derivation>| {
+            let Some(derived) = is_wanted.then(|| derivation.evaluate(&self.fleet.view(device))) else {
+                return Ok(None);
+            };
+            self.spend(derived.cost).map(|()| derived.result.ok())
+        };
+        all.iter().map(derive).collect()
     }
 
     fn spend(&mut self, cost: u64) -> Result<(), TooCostly> {
         self.budget = self.budget.checked_sub(cost).ok_or(TooCostly)?;
         Ok(())
     }
+}
+
+/// The finding for selectors that cost too much, with a cheaper form of one if there is any.
+pub(crate) fn too_costly<'a>(selectors: impl IntoIterator<Item = &'a Rc<Selector>>) -> Finding {
+    let error = Finding::error("out-of-budget", "the selectors cost too much to run on this many devices");
+    let advice = selectors.into_iter().find_map(|selector| selector.cheaper_form());
+    Finding { help: advice.map(|it| format!("{}; {}", it.message, it.help.unwrap_or_default())), ..error }
 }

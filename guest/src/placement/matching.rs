@@ -115,9 +115,15 @@ impl<'a> Matcher<'a> {
             Constraint { distinct: rule.distinct, values: numbered(values) }
         });
         Problem {
-            kinds: self.class.devices.iter().map(|device| Kind { count: device.spec.count, shared: None }).collect(),
+            kinds: self
+                .class
+                .devices
+                .iter()
+                .map(|device| Kind { count: device.spec.count, ..Kind::default() })
+                .collect(),
             requests: offers.iter().enumerate().map(asks).collect(),
             constraints: constraints.collect(),
+            ..Problem::default()
         }
     }
 
@@ -134,6 +140,7 @@ impl<'a> Matcher<'a> {
             fits: entries().map(|entry| if serves(&entry) { Fit::Yes(Vec::new()) } else { Fit::No }).collect(),
             constraints: constraints.iter().copied().filter(is_declared).collect(),
             limited: from.is_some(),
+            ..Ask::default()
         }
     }
 
@@ -251,8 +258,11 @@ impl Match {
             if taken == 0 {
                 continue;
             }
-            problem.kinds.push(Kind { count: taken, shared: None });
-            problem.constraints.iter_mut().for_each(|constraint| constraint.values.push(constraint.values[entry]));
+            problem.kinds.push(Kind { count: taken, ..Kind::default() });
+            problem
+                .constraints
+                .iter_mut()
+                .for_each(|constraint| constraint.values.push(constraint.values[entry].clone()));
             for ask in problem.requests.iter_mut().flatten() {
                 ask.fits.push(if ask.fits[entry] == Fit::No { Fit::No } else { Fit::Barred });
             }

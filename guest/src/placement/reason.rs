@@ -55,7 +55,7 @@ impl Reason {
 pub(super) fn of_failure(matcher: &Matcher, outcome: &Outcome) -> Reason {
     let reason = match outcome {
         Outcome::Unallocatable(shortfalls) => Reason::all(shortfalls.iter().map(|it| of_shortfall(matcher, it))),
-        Outcome::TooMany(count) => Some(Reason::new(
+        Outcome::TooMany(_, count) => Some(Reason::new(
             "too-many-devices",
             format!("the claim needs {count} devices, and may hold {MAX_DEVICES}"),
         )),

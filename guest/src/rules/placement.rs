@@ -9,7 +9,7 @@ use super::variables::{self, CANDIDATE, RACK};
 use super::{Refuse, failure};
 use crate::placement::{Candidate, Deployment, PlacementInput, Pool, Restriction, Target};
 use crate::types::Finding;
-use crate::{Policy, words};
+use crate::{FieldEffect, Policy, SliceField, words};
 
 /// A policy with its rules applied. Placement asks this in the policy's place.
 pub(crate) struct Ruled<'a, P> {
@@ -147,6 +147,10 @@ impl<'a, P: Policy> Ruled<'a, P> {
 }
 
 impl<P: Policy> Policy for Ruled<'_, P> {
+    fn judge_slice_field(&self, field: &SliceField) -> FieldEffect {
+        self.policy.judge_slice_field(field)
+    }
+
     fn restrict_pool(&self, target: &Target) -> Option<Restriction> {
         let both = [self.refusal(target), self.policy.restrict_pool(target)];
         both.into_iter().flatten().min_by_key(|restriction| !restriction.evict)

@@ -6,23 +6,22 @@ use std::rc::Rc;
 
 use berth_cel::{self as cel, Explanation, Selector};
 
-use super::{CheckedPool, DriftInput, DriftReport};
+use super::{CheckedPool, DriftReport};
 use crate::Refusal;
 use crate::allocation::Fleet;
 use crate::allocation::device::Property;
-use crate::allocation::fleet::property_path;
 use crate::allocation::profiles::{Judgement, Profiles, selected};
-use crate::placement::{ClaimKind, ClassDevice, Deployment, InferenceClass, Pool};
+use crate::dra::{self, PropertyValue};
+use crate::placement::{ClaimKind, ClassDevice, Deployment, InferenceClass, PlacementInput, Pool};
 use crate::types::{Finding, Subject};
 use crate::words;
 
 const POOL_LABEL: &str = "modelplane.ai/pool";
 
 /// Checks each pool's class, and the selectors that match it, against the devices that the pool's nodes publish.
-pub(crate) fn drift(DriftInput { published, declared }: DriftInput) -> Result<DriftReport, Refusal> {
-    let fleet = Fleet::load(published)?;
+pub(crate) fn drift(fleet: &Fleet, declared: &PlacementInput) -> Result<DriftReport, Refusal> {
     let mut report = DriftReport { pools: Vec::new(), findings: fleet.findings.clone() };
-    let requests: Vec<_> = declared.deployments.iter().flat_map(requests).collect();
+    let requests: Vec<_> = declared.deployments.iter().flat_map(|deployment| requests(fleet, deployment)).collect();
     let labels: BTreeSet<_> = fleet.nodes.iter().filter_map(|node| node.label(POOL_LABEL)).collect();
     for (pool, position) in declared.pools.iter().zip(0..) {
         let Some(class) = declared.classes.iter().find(|class| class.name == pool.class_name) else {
@@ -30,7 +29,7 @@ pub(crate) fn drift(DriftInput { published, declared }: DriftInput) -> Result<Dr
             report.findings.push(Finding::warning("unchecked-pool", message));
             continue;
         };
-        let nodes = nodes_of(&fleet, pool, declared.pools.len() == 1);
+        let nodes = nodes_of(fleet, pool, declared.pools.len() == 1);
         if nodes.is_empty() {
             let message = format!("the pool `{}` is not checked: no node has the label `{POOL_LABEL}={0}`", pool.name);
             let warning = Finding::warning("unchecked-pool", message).about(class.subject());
@@ -38,7 +37,7 @@ pub(crate) fn drift(DriftInput { published, declared }: DriftInput) -> Result<Dr
             continue;
         }
         let entries = Entry::all(class)?;
-        let audit = Audit { fleet: &fleet, pool: &pool.name, nodes, entries: &entries };
+        let audit = Audit { fleet, pool: &pool.name, nodes, entries: &entries };
         let findings = entries.iter().flat_map(|entry| audit.entry(class, entry, &requests)).collect();
         report.pools.push(CheckedPool { pool: position, findings });
     }
@@ -60,7 +59,7 @@ fn label_advice(labels: &BTreeSet<impl AsRef<str>>, pool: &str) -> String {
 fn nodes_of(fleet: &Fleet, pool: &Pool, is_alone: bool) -> Vec<usize> {
     let unlabelled = is_alone && fleet.nodes.iter().all(|node| node.label(POOL_LABEL).is_none());
     let belongs = |&node: &usize| match unlabelled {
-        true => fleet.nodes[node].devices().any(|device| fleet.is_local(device)),
+        true => fleet.nodes[node].devices().any(|device| fleet.devices[device].is_local),
         false => fleet.nodes[node].label(POOL_LABEL) == Some(&pool.name),
     };
     let mut nodes: Vec<_> = (0..fleet.nodes.len()).filter(belongs).collect();
@@ -77,7 +76,7 @@ struct Request {
 }
 
 /// Those whose selectors do not compile are for placement to report.
-fn requests(deployment: &Deployment) -> Vec<Request> {
+fn requests(fleet: &Fleet, deployment: &Deployment) -> Vec<Request> {
     let mut found = Vec::new();
     for member in deployment.engines.iter().flat_map(|engine| &engine.members) {
         for (index, request) in member.node_selector.iter().flat_map(|claim| &claim.requests).enumerate() {
@@ -91,8 +90,8 @@ fn requests(deployment: &Deployment) -> Vec<Request> {
             });
             let exactly = request.exactly.iter().map(|demand| (path.clone(), request.name.clone(), demand));
             for (path, name, demand) in exactly.chain(subrequests) {
-                let compiled = demand.selectors.iter().map(|selector| Selector::compile(selector.cel.as_ref()?).ok());
-                let selectors = compiled.map(|selector| selector.map(Rc::new)).collect::<Option<_>>();
+                let compiled = demand.selectors.iter().map(|selector| fleet.compile(selector.cel.as_ref()?));
+                let selectors = compiled.collect::<Option<_>>();
                 found.extend(selectors.map(|selectors| Request {
                     subject: deployment.subject(),
                     path,
@@ -156,13 +155,15 @@ impl Audit<'_> {
         });
         let claimable = |&device: &usize| {
             let published = &self.fleet.devices[device];
-            in_class[device] && published.flaw.is_none() && **self.fleet.driver(published) == entry.declared.driver
+            in_class[device] && published.flaw.is_none() && **self.fleet.driver(device) == entry.declared.driver
         };
         let by_node: Vec<Vec<_>> =
             self.nodes.iter().map(|&node| self.fleet.nodes[node].devices().filter(claimable).collect()).collect();
         let own: Vec<Vec<_>> =
-            by_node.iter().map(|all| all.iter().copied().filter(|&it| self.describes(entry, it)).collect()).collect();
-        findings.extend(self.counts(entry, &own));
+            self.nodes.iter().zip(&by_node).map(|(&node, all)| self.described(entry, node, all)).collect();
+        let usable: Vec<_> =
+            self.nodes.iter().zip(&own).map(|(&node, own)| self.fleet.disjoint(node, own.clone())).collect();
+        findings.extend(self.counts(entry, &usable));
         let own: Vec<_> = own.concat().into_iter().map(|device| self.fleet.view(device)).collect();
         findings.extend((0..entry.on_paper.properties.len()).filter_map(|index| self.property(entry, index, &own)));
         let mut findings: Vec<_> = findings.into_iter().map(|finding| finding.about(class.subject())).collect();
@@ -183,12 +184,22 @@ impl Audit<'_> {
                 let error = error("unknown-device-class", format!("there is no DeviceClass `{name}`"));
                 return Err(Finding { help, ..error }.into());
             }
-            Some(compiled) => compiled.clone().map_err(|_| {
+            Some(class) => class.selectors.clone().map_err(|_| {
                 error("invalid-device-class", format!("the selectors of the DeviceClass `{name}` do not compile"))
             })?,
         };
         let too_costly = |_| error("out-of-budget", format!("the selectors of the DeviceClass `{name}` cost too much"));
         Ok(selected(fleet, selectors).map_err(too_costly)?)
+    }
+
+    /// Those of a node's `devices` that an entry stands for. Where hardware is published in several partitionings, those
+    /// are the ones most like it.
+    fn described(&self, entry: &Entry, node: usize, devices: &[usize]) -> Vec<usize> {
+        let mut own: Vec<_> = devices.iter().copied().filter(|&device| self.describes(entry, device)).collect();
+        let likeness = |device| self.fleet.draws_on(node, device).map(|_| entry.likeness(&self.fleet.view(device)));
+        let best = own.iter().filter_map(|&device| likeness(device)).max();
+        own.retain(|&device| likeness(device).is_none_or(|likeness| Some(likeness) == best));
+        own
     }
 
     /// Whether `entry` is the nearest to a device of those that claim it in the same way.
@@ -262,8 +273,8 @@ impl Audit<'_> {
         if !matches(&entry.on_paper) || devices.first().is_some_and(|&first| matches(&self.fleet.view(first))) {
             return None;
         }
-        let profiles = Profiles::new(self.fleet, std::slice::from_ref(&request.selectors), []).ok()?;
-        let failures = devices.iter().map(|&device| match profiles.of(device).judgements[0] {
+        let profiles = Profiles::new(self.fleet, std::slice::from_ref(&request.selectors), &[], []).ok()?;
+        let failures = devices.iter().map(|&device| match profiles.of(self.fleet, device).judgements[0] {
             Judgement::Match => None,
             Judgement::Miss(selector) | Judgement::Error(selector) => Some((Reverse(selector), device)),
         });
@@ -286,6 +297,12 @@ impl Audit<'_> {
         let path = format!("{}.selectors[{index}].cel", request.path);
         Some(Finding { help, ..error(&cause).at(path).marking(selector.source(), span) })
     }
+}
+
+/// Where a property is within its device.
+fn property_path(property: &dra::Property) -> String {
+    let field = if matches!(property.value, PropertyValue::Capacity(_)) { "capacity" } else { "attributes" };
+    format!("{field}.{}", property.name)
 }
 
 fn same_value(one: &cel::Property, other: &cel::Property) -> bool {

@@ -5,6 +5,4 @@ mod drift;
 
 pub(crate) use self::discover::discover;
 pub(crate) use self::drift::drift;
-use crate::component::exports::berth::policy::survey::{
-    CheckedPool, DiscoveredClass, Discovery, DriftInput, DriftReport,
-};
+use crate::component::exports::berth::policy::survey::{CheckedPool, DiscoveredClass, Discovery, DriftReport};

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use berth_engine::allocation::{Evaluation, Explanation, Inventory, Selection, Verdict};
+use berth_engine::allocation::{Evaluation, Explanation, Selection, Verdict};
 use berth_engine::survey::{Discovery, DriftInput, DriftReport};
 use berth_engine::types::Finding;
 use berth_engine::{Discover, Evaluate, Explain, Explained};
@@ -11,7 +11,7 @@ use berth_engine::{Discover, Evaluate, Explain, Explained};
 use crate::{Change, Decision, Impact};
 use berth_input::report::{one_line, subject_name};
 
-/// A claim's verdict as people and programs read it.
+/// A verdict as people and programs read it.
 pub fn verdict_name(verdict: Verdict) -> &'static str {
     match verdict {
         Verdict::Allocated => "allocated",
@@ -19,6 +19,7 @@ pub fn verdict_name(verdict: Verdict) -> &'static str {
         Verdict::RuntimeError => "runtime-error",
         Verdict::Rejected => "rejected",
         Verdict::OutOfBudget => "out-of-budget",
+        Verdict::Undetermined => "undetermined",
     }
 }
 
@@ -33,11 +34,12 @@ pub fn selection_name(selection: Selection) -> &'static str {
 
 impl Decision for Explain {
     fn check(&self, answer: &Explained) -> Vec<Finding> {
-        let nodes = answer.explanations.iter().filter_map(|Explanation { fits, misses, .. }| {
+        let nodes = answer.explanations.iter().filter_map(|Explanation { fits, misses, removals, .. }| {
             let nodes = fits.iter().flat_map(|fit| &fit.nodes).chain(misses.iter().flat_map(|miss| &miss.nodes));
-            stray("node", nodes, self.inventory.nodes.len())
+            let freed = removals.iter().map(|removal| &removal.node);
+            stray("node", nodes, answer.nodes.len()).or_else(|| stray("node", freed, answer.nodes.len()))
         });
-        miscount("claims", answer.explanations.len(), self.claims.len()).into_iter().chain(nodes).collect()
+        miscount("objects", answer.explanations.len(), self.targets.len()).into_iter().chain(nodes).collect()
     }
 
     fn changes(&self, before: &Explained, after: &Explained) -> Vec<Change> {
@@ -45,13 +47,14 @@ impl Decision for Explain {
             let fitting: usize = explanation.fits.iter().map(|fit| fit.nodes.len()).sum();
             format!("{} and fits on {fitting} of the nodes", verdict_name(explanation.verdict))
         };
-        let pairs = self.claims.iter().zip(before.explanations.iter().zip(&after.explanations));
+        let subjects = self.targets.iter().filter_map(|&target| self.objects.items.get(target as usize));
+        let pairs = subjects.zip(before.explanations.iter().zip(&after.explanations));
         let changed = pairs.filter(|(_, (before, after))| before.verdict != after.verdict || before.fits != after.fits);
-        let changes = changed.map(|(claim, (before, after))| match (outcome(before), outcome(after)) {
+        let changes = changed.map(|(item, (before, after))| match (outcome(before), outcome(after)) {
             (before, after) if before == after => {
-                format!("{} gets other nodes or devices", subject_name(&claim.subject))
+                format!("{} gets other nodes or devices", subject_name(&item.subject))
             }
-            (before, after) => format!("{} was {before}, and now is {after}", subject_name(&claim.subject)),
+            (before, after) => format!("{} was {before}, and now is {after}", subject_name(&item.subject)),
         });
         changes.map(harmless).collect()
     }
@@ -59,11 +62,9 @@ impl Decision for Explain {
 
 impl Decision for Evaluate {
     fn check(&self, answer: &Vec<Evaluation>) -> Vec<Finding> {
-        let check = |((_, inventory), evaluation): (&(String, Inventory), &Evaluation)| {
-            let devices = inventory.slices.iter().map(|slice| slice.devices.len()).sum();
-            stray("device", evaluation.groups.iter().flat_map(|group| &group.devices), devices)
-        };
-        let devices = self.cases.iter().zip(answer).filter_map(check);
+        let devices = answer.iter().filter_map(|Evaluation { groups, devices, .. }| {
+            stray("device", groups.iter().flat_map(|group| &group.devices), devices.len())
+        });
         miscount("selectors", answer.len(), self.cases.len()).into_iter().chain(devices).collect()
     }
 
@@ -75,9 +76,9 @@ impl Decision for Evaluate {
 
 impl Decision for Discover {
     fn check(&self, answer: &Discovery) -> Vec<Finding> {
-        stray("node", answer.classes.iter().flat_map(|class| &class.nodes), self.inventory.nodes.len())
-            .into_iter()
-            .collect()
+        let mut seen = BTreeSet::new();
+        let repeated = answer.classes.iter().flat_map(|class| &class.nodes).find(|&node| !seen.insert(node));
+        Vec::from_iter(repeated.map(|node| Finding::error("repeated-node", format!("`{node}` is in two classes"))))
     }
 
     fn changes(&self, before: &Discovery, after: &Discovery) -> Vec<Change> {
@@ -122,31 +123,36 @@ fn stray<'a>(what: &str, mut positions: impl Iterator<Item = &'a u32>, count: us
 
 #[cfg(test)]
 mod tests {
-    use berth_engine::allocation::{Claim, Fit, Node};
-    use berth_engine::dra::DeviceClaim;
-    use berth_engine::types::Subject;
+    use berth_engine::allocation::Fit;
+    use berth_engine::objects::{Object, Objects};
+    use berth_engine::types::{Kubernetes, Subject};
 
     use super::*;
 
     fn question() -> Explain {
-        let nodes = vec![Node { name: "n1".into(), labels: vec![], cordoned: false }];
-        let devices = DeviceClaim { requests: vec![], constraints: vec![], config: vec![] };
-        Explain {
-            inventory: Inventory { classes: vec![], nodes, properties: vec![], slices: vec![], holders: vec![] },
-            claims: vec![Claim {
-                subject: Subject::new("ResourceClaim", "a"),
-                path: "spec".into(),
-                devices,
-                holder: None,
-            }],
-        }
+        let subject = Subject::new("ResourceClaim", "a");
+        let items = vec![Object { api_version: String::new(), subject, stored: false, parts: vec![], devices: vec![] }];
+        let objects = Objects { parts: vec![], items, unlisted: vec![] };
+        Explain { kubernetes: Kubernetes::unknown(), objects, targets: vec![0] }
     }
 
     fn answer(verdict: Verdict, nodes: &[u32]) -> Explained {
-        let fits = vec![Fit { nodes: nodes.into(), choices: vec![] }];
-        Explained {
+        let explanation = Explanation {
+            verdict,
+            settled: false,
+            malformed: false,
+            uses: vec![],
+            fits: vec![Fit { nodes: nodes.into(), choices: vec![] }],
+            misses: vec![],
+            removals: vec![],
+            scheduler_message: None,
             findings: vec![],
-            explanations: vec![Explanation { verdict, fits, misses: vec![], findings: vec![] }],
+        };
+        Explained {
+            nodes: vec!["n1".into()],
+            release: "1.37".into(),
+            findings: vec![],
+            explanations: vec![explanation],
         }
     }
 
@@ -155,7 +161,10 @@ mod tests {
         assert_eq!(question().check(&answer(Verdict::Allocated, &[0])), []);
         assert_eq!(question().check(&answer(Verdict::Allocated, &[1]))[0].code, "unknown-position");
         assert_eq!(question().check(&answer(Verdict::Allocated, &[0, 0]))[0].code, "unknown-position");
-        assert_eq!(question().check(&Explained { findings: vec![], explanations: vec![] })[0].code, "wrong-count");
+        assert_eq!(
+            question().check(&Explained { explanations: vec![], ..answer(Verdict::Allocated, &[0]) })[0].code,
+            "wrong-count"
+        );
     }
 
     #[test]

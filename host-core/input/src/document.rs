@@ -180,6 +180,11 @@ impl Document {
         &self.origin.json()[self.bytes.clone()]
     }
 
+    /// Like [`Self::json`], for one who reads it only once.
+    pub(crate) fn with_json<T>(&self, read: impl FnOnce(&str) -> T) -> T {
+        read(self.json())
+    }
+
     /// The namespace, with `default` for none.
     pub fn namespace(&self) -> &str {
         or_default_namespace(&self.subject.namespace)

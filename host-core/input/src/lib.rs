@@ -2,6 +2,7 @@
 
 mod document;
 mod locate;
+pub mod objects;
 pub mod report;
 mod source;
 mod table;

@@ -1,4 +1,4 @@
-//! A claim's requests, constraints and configuration as they are written. What is missing or wrong in them is for the
+//! A node selector's tolerations, constraints and configuration, as written. What is missing or wrong in them is for the
 //! policy to say.
 
 use std::collections::BTreeMap;
@@ -7,102 +7,10 @@ use berth_engine::dra;
 use berth_engine::types::Entry;
 use berth_input::Text;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::de::Error;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Quantity, converted};
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(super) struct DeviceClaim {
-    requests: Option<Vec<Request>>,
-    constraints: Option<Vec<Constraint>>,
-    config: Option<Vec<Config>>,
-}
-
-impl From<DeviceClaim> for dra::DeviceClaim {
-    fn from(DeviceClaim { requests, constraints, config }: DeviceClaim) -> Self {
-        Self { requests: converted(requests), constraints: converted(constraints), config: converted(config) }
-    }
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-struct Request {
-    name: Text,
-    #[serde(deserialize_with = "nameless")]
-    exactly: Option<Demand>,
-    first_available: Option<Vec<Demand>>,
-}
-
-fn nameless<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Demand>, D::Error> {
-    match Option::<Demand>::deserialize(deserializer)? {
-        Some(Demand { name: Some(_), .. }) => Err(D::Error::custom("`name` belongs beside `exactly`, not inside it")),
-        demand => Ok(demand),
-    }
-}
-
-impl From<Request> for dra::Request {
-    fn from(request: Request) -> Self {
-        let subrequest = |mut demand: Demand| dra::Subrequest {
-            name: demand.name.take().unwrap_or_default().0,
-            demand: demand.into(),
-        };
-        Self {
-            name: request.name.0,
-            exactly: request.exactly.map(Into::into),
-            first_available: request.first_available.into_iter().flatten().map(subrequest).collect(),
-        }
-    }
-}
-
-/// A request's `exactly`, or a subrequest.
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-struct Demand {
-    name: Option<Text>,
-    device_class_name: Text,
-    selectors: Option<Vec<Selector>>,
-    allocation_mode: Text,
-    count: Option<i64>,
-    admin_access: Option<bool>,
-    tolerations: Option<Vec<Toleration>>,
-    capacity: Option<CapacityRequirements>,
-}
-
-impl From<Demand> for dra::Demand {
-    fn from(demand: Demand) -> Self {
-        Self {
-            device_class_name: demand.device_class_name.0,
-            selectors: converted(demand.selectors),
-            allocation_mode: demand.allocation_mode.0,
-            count: demand.count.unwrap_or(0),
-            admin_access: demand.admin_access,
-            tolerations: converted(demand.tolerations),
-            capacity: demand.capacity.map(Into::into).unwrap_or_default(),
-        }
-    }
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a selector such as `cel: {expression: ...}`")]
-pub(super) struct Selector {
-    cel: Option<Cel>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a mapping with the field `expression`")]
-struct Cel {
-    #[serde(default)]
-    expression: Text,
-}
-
-impl From<Selector> for dra::Selector {
-    fn from(selector: Selector) -> Self {
-        Self { cel: selector.cel.map(|cel| cel.expression.0) }
-    }
-}
 
 /// Puts up with a taint.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
@@ -149,12 +57,8 @@ pub struct CapacityRequirements {
 
 impl From<CapacityRequirements> for Vec<Entry> {
     fn from(capacity: CapacityRequirements) -> Self {
-        entries(capacity.requests)
+        capacity.requests.into_iter().flatten().map(|(key, value)| Entry { key, value: value.into() }).collect()
     }
-}
-
-pub(super) fn entries(amounts: Option<BTreeMap<String, Quantity>>) -> Vec<Entry> {
-    amounts.into_iter().flatten().map(|(key, value)| Entry { key, value: value.into() }).collect()
 }
 
 /// Relates the devices of several requests.

@@ -15,7 +15,7 @@ use berth_files::yaml;
 use berth_host_k8s::modelplane::{self, Declared};
 use berth_input::{Input, or_default_namespace};
 
-pub use self::explain::{Explained, explain};
+pub use self::explain::explain;
 use crate::context::{Context, Outcome};
 
 #[derive(clap::Args)]

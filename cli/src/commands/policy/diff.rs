@@ -7,9 +7,9 @@ use anyhow::ensure;
 use berth_checks::{Case, Change, Failure, Impact, ask_and_check};
 use berth_decider::journal;
 use berth_engine::topology::{History, LayoutInput};
+use berth_engine::types::Kubernetes;
 use berth_engine::types::Severity;
 use berth_engine::{Explain, Policy};
-use berth_host_k8s::dra::{self, Published};
 use berth_host_k8s::modelplane;
 use berth_input::Input;
 use berth_input::report::{one_line, printable};
@@ -129,11 +129,12 @@ fn cases(args: &Args, input: &Input, active: &Policy) -> anyhow::Result<Vec<Box<
         }
         cases.push(Box::new(declared.input));
     }
-    let claims = dra::claim_documents(input)?;
-    if !claims.is_empty() {
-        let inventory = Published::read(input)?.inventory;
-        let claims = claims.into_iter().map(|claim| dra::read_claim(claim, &inventory.holders));
-        cases.push(Box::new(Explain { claims: claims.collect::<Result<_, _>>()?, inventory }));
+    let objects = berth_input::objects::read(input)?;
+    let waiting =
+        objects.items.iter().zip(0..).filter(|(item, _)| crate::commands::explain::is_waiting(&objects, item));
+    let targets: Vec<_> = waiting.map(|(_, position)| position).collect();
+    if !targets.is_empty() {
+        cases.push(Box::new(Explain { kubernetes: Kubernetes::unknown(), objects, targets }));
     }
     let mut ledger = args.layout.ledger.as_deref().map(LedgerFile::read).transpose()?.flatten().map(|it| it.ledger);
     if args.layout.ledger.is_some() || args.layout.shape().nodes_per_block.is_some() {

@@ -80,7 +80,7 @@ fn a_miss_gives_the_value_seen_and_the_distance() {
         (r#"$A.architecture == "Ampere""#, r#"architecture is "Hopper", not "Ampere""#),
         (r#"device.driver != "gpu.nvidia.com""#, r#"driver is "gpu.nvidia.com", which the selector rules out"#),
         (r#"$A.index == "3""#, r#"index is the int 3, not the string "3""#),
-        (r#"$C.memory.isGreaterThan(quantity("200G"))"#, "memory is 143771Mi, 49245179904 (about 49.2G) short of 200G"),
+        (r#"$C.memory.isGreaterThan(quantity("200G"))"#, "memory is 143771Mi, about 49.2G short of 200G"),
         ("$A.cudaComputeCapability.minor() >= 4", "`cudaComputeCapability.minor()` is 0, 4 short of 4"),
         ("$A.index in [0, 1]", "index is 3, which is not one of [0, 1]"),
         ("$A.index < 2 || $A.mig", "index is 3, 1 over 2, and mig is false"),

@@ -1,78 +1,72 @@
 //! What a verdict rests on, or hides, that its reader should know.
 
-use std::collections::BTreeSet;
-
-use super::trial::{Candidate, Standing, Trial};
-use crate::allocation::{Explanation, Verdict};
+use super::errors::selector_error;
+use crate::allocation::matcher::{Candidate, Standing, Trial};
+use crate::allocation::{Explanation, Matcher, Verdict};
 use crate::types::Finding;
 
-impl<'a> Trial<'a> {
-    pub fn cautions(&self, explanation: &Explanation) -> Vec<Finding> {
-        let mut findings: Vec<_> = self.unpublished_attributes().collect();
-        if explanation.verdict != Verdict::RuntimeError {
-            let mut paths = BTreeSet::new();
-            let errors = self.options.iter().filter_map(|option| self.lurking_error(option));
-            findings.extend(errors.filter(|finding| paths.insert(finding.path.clone())));
+impl Matcher<'_> {
+    /// Adds warnings and advice.
+    pub(super) fn add_remarks(&self, explanation: &mut Explanation) {
+        let mut remarks = Vec::new();
+        for trial in &self.trials {
+            remarks.extend(trial.unpublished_attributes());
+            if explanation.verdict != Verdict::RuntimeError {
+                remarks.extend(trial.options.iter().filter_map(|option| trial.latent_error(option)));
+            }
+            if explanation.verdict == Verdict::Unallocatable {
+                remarks.extend(trial.without_devices());
+                // Where others are in the way, some node is large enough.
+                remarks.extend(explanation.removals.is_empty().then(|| trial.larger_than_any_node()).flatten());
+            }
+            if explanation.fits.is_empty() {
+                remarks.extend(trial.other_classes());
+            }
+            remarks.extend(trial.claims.iter().flat_map(|claim| &claim.admitted.warnings).cloned());
         }
-        findings.extend(self.gates());
-        for option in self.options.iter().filter(|option| option.alternative.admin_access) {
-            let message = "`adminAccess` is modelled only in that devices in use count as free";
-            let warning =
-                Finding::warning("unmodelled-field", message).at(format!("{}.adminAccess", option.alternative.path));
-            findings.push(
-                warning.with_help("the namespace also needs the label `resource.kubernetes.io/admin-access=true`"),
-            );
-        }
+        remarks.extend(self.allocated.iter().filter_map(|claim| claim.warning.clone()));
         let mut fitting = explanation.fits.iter().flat_map(|fit| &fit.nodes);
-        if !explanation.fits.is_empty() && fitting.all(|&node| self.fleet.nodes[node as usize].cordoned) {
-            findings.push(Finding::warning("cordoned", "every node that the claim fits on is cordoned"));
+        if !self.is_pod && !explanation.fits.is_empty() && fitting.all(|&it| self.fleet.nodes[it as usize].cordoned) {
+            remarks.push(Finding::warning("cordoned", "every node that the claim fits on is cordoned"));
         }
-        findings
+        for remark in remarks {
+            if !explanation.findings.iter().any(|found| is_repeat(&remark, found)) {
+                explanation.findings.push(remark);
+            }
+        }
     }
+}
 
+/// Whether two findings are about the same fault.
+fn is_repeat(one: &Finding, other: &Finding) -> bool {
+    (&one.code, &one.subject, &one.path, &one.excerpt) == (&other.code, &other.subject, &other.path, &other.excerpt)
+}
+
+impl Trial<'_> {
     /// A selector error that the search does not come to today.
-    fn lurking_error(&self, option: &Candidate<'a>) -> Option<Finding> {
+    fn latent_error(&self, option: &Candidate) -> Option<Finding> {
         let errs = |&device: &usize| matches!(self.standing(option, device), Standing::Error(_));
         let first = self.profiles.all.iter().map(|profile| profile.first).find(errs)?;
         // No node may be able to use the first, and one may still come to a later device of its profile.
         let (_, mut finding) = (first..self.fleet.devices.len()).filter(errs).find_map(|device| {
-            let node = self.fleet.slices[self.fleet.devices[device].slice].nodes.first()?;
-            self.selector_error(Finding::warning, option, *node, device)
+            let node = self.fleet.slices[self.fleet.devices[device].slice].first_node?;
+            selector_error(self, Finding::warning, option, node, device)
         })?;
         finding.message += "; the scheduler does not come to that device now, and will give up on the pod once it does";
         Some(finding)
     }
 
     fn unpublished_attributes(&self) -> impl Iterator<Item = Finding> {
-        let columns = &self.fleet.columns.by_key;
-        self.claim.constraints.iter().filter(|rule| !columns.contains_key(&rule.key)).map(|rule| {
+        let rules =
+            self.claims.iter().flat_map(|claim| claim.admitted.constraints.iter().map(|it| (&claim.subject, it)));
+        let is_known = |key| {
+            self.fleet.properties.by_key.contains_key(key)
+                || self.options.iter().any(|it| it.derivation_of(key).is_some())
+        };
+        rules.filter(move |(_, rule)| !is_known(&rule.key)).map(|(claim, rule)| {
             let help = self.fleet.suggest_attribute(&rule.key.to_string(), &rule.key.name);
             let warning = Finding::warning("unknown-attribute", format!("no device has the attribute `{}`", rule.key));
-            Finding { help, ..warning.at(&rule.path) }
-        })
-    }
-
-    /// The features that the verdict takes to be on, and that Kubernetes 1.34 has off by default.
-    fn gates(&self) -> impl Iterator<Item = Finding> {
-        let mut taints = false;
-        let mut capacity = self.claim.constraints.iter().any(|rule| rule.distinct);
-        for option in &self.options {
-            taints |= !option.alternative.tolerations.is_empty();
-            capacity |= !option.alternative.capacity.is_empty();
-            capacity |= option.selectors.iter().any(|selector| selector.source().contains("allowMultipleAllocations"));
-            for profile in &self.profiles.all {
-                let matches =
-                    !matches!(self.standing(option, profile.first), Standing::OtherClass | Standing::Miss(..));
-                let device = &self.fleet.devices[profile.first];
-                taints |= matches && !device.taints.is_empty();
-                capacity |= matches && device.shared;
-            }
-        }
-        let gates =
-            [(taints, "device taints", "DRADeviceTaints"), (capacity, "consumable capacity", "DRAConsumableCapacity")];
-        gates.into_iter().filter(|(used, ..)| *used).map(|(_, feature, gate)| {
-            let message = format!("the verdict relies on {feature}, which Kubernetes 1.34 has off by default");
-            Finding::warning("feature-gate", message).with_help(format!("check that the feature gate `{gate}` is on"))
+            Finding { help, ..warning.about(claim.clone()).at(&rule.path) }
         })
     }
 }

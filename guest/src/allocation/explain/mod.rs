@@ -1,232 +1,163 @@
-//! One claim on every node: the verdict, where it fits, and why it misses elsewhere.
+//! One pod or claim on every node: the verdict, where it fits, and why it misses elsewhere.
 
 mod advice;
 mod cautions;
 mod classes;
+mod devices;
+mod doubts;
+mod draft;
 mod errors;
-mod reasons;
-mod trial;
+mod nodes;
+mod partitions;
+mod removal;
+mod tally;
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use serde_json::Value;
 
-use self::reasons::{Draft, Drafts};
-use self::trial::{Site, Trial};
-use super::admission::admit_to;
-use super::claim::Admitted;
-use super::fleet::Holder;
-use super::solver::{Budget, Grant, Outcome};
-use super::{Choice, Claim, Explanation, Fit, Fleet, Miss, Reason, Verdict};
+use super::fleet::Pod;
+use super::matcher::{Allocated, Stop};
+use super::{Detail, Explanation, Fit, Fleet, Matcher, Miss, Reason, Verdict};
+use crate::objects::Object;
 use crate::types::Finding;
-use crate::words;
-
-/// What each further kind of node adds to a claim's search budget.
-const STEPS_PER_SITE: u64 = 20_000;
 
 impl Fleet {
-    /// Gives the verdict that Kubernetes would give on `claim` if it were the next to be scheduled.
-    pub(crate) fn explain(&self, claim: &Claim) -> Explanation {
-        let mut explanation = match claim.holder.and_then(|holder| self.holders.get(holder as usize)) {
-            Some(holder) => self.recount(holder),
-            None => match admit_to(Some(self), &claim.devices, &claim.path) {
-                Ok(admitted) => {
-                    let mut explanation = self.judge(&admitted);
-                    let mut warnings = admitted.warnings;
-                    warnings.retain(|warning| !explanation.findings.iter().any(|found| is_repeat(warning, found)));
-                    explanation.findings.extend(warnings);
-                    explanation
-                }
-                Err(findings) => without_nodes(Verdict::Rejected, findings),
-            },
+    /// Gives the verdict that Kubernetes would give on the object at `position` if it were the next to be scheduled.
+    pub(crate) fn explain(&self, position: usize) -> Explanation {
+        let Some(item @ Object { subject, .. }) = self.objects.items.get(position) else {
+            let error = Finding::error("invalid-input", format!("there is no object {position}"));
+            return Explanation::new(Verdict::Rejected, vec![error]);
+        };
+        let find =
+            |kind| self.position(kind, subject.namespace_or_default(), &subject.name).filter(|_| subject.kind == kind);
+        let mut explanation = match (find("Pod"), find("ResourceClaim")) {
+            (Some(pod), _) => self.explain_pod(&self.pods[pod]),
+            (_, Some(claim)) if self.claims[claim].allocation.is_some() => self.explain_allocation(claim),
+            (_, claim) => Matcher::for_claim(self, item, claim).map_or_else(|it| self.stopped(it), |it| it.judge(None)),
         };
         for finding in explanation.findings.iter_mut().filter(|finding| finding.subject.kind.is_empty()) {
-            finding.subject = claim.subject.clone();
+            finding.subject = subject.clone();
         }
         explanation
     }
 
-    fn judge(&self, claim: &Admitted) -> Explanation {
-        let mut lists = Vec::new();
-        for alternative in claim.requests.iter().flatten() {
-            match self.classes.get(&alternative.device_class) {
-                Some(Ok(class)) => lists.push([&class[..], &alternative.selectors].concat()),
-                Some(Err(findings)) => return without_nodes(Verdict::Rejected, findings.clone()),
-                None => return self.everywhere(Verdict::Unallocatable, errors::missing_class(self, alternative)),
-            }
-        }
-        let Ok(trial) = Trial::new(self, claim, lists) else {
-            let error = Finding::error("out-of-budget", "the selectors cost too much to run on this many devices");
-            return self.everywhere(Verdict::OutOfBudget, error);
+    fn explain_pod(&self, pod: &Pod) -> Explanation {
+        let field = |parent, name| self.objects.field(&self.objects.items[pod.item], parent, name);
+        let mut uses = Vec::new();
+        let matcher = Matcher::for_pod(self, pod, &mut uses);
+        let (phase, is_bound) =
+            (field("status", "phase"), field("spec", "nodeName").as_str().is_some_and(|it| !it.is_empty()));
+        let has_started = is_bound && phase.is_string() && phase != "Pending";
+        let explanation = match matcher.and_then(|matcher| self.check_pod(pod, matcher)) {
+            Err(_) if has_started => self.bound(pod, &[]),
+            Ok(matcher) if is_bound && phase.is_string() => self.bound(pod, &matcher.allocated),
+            Ok(matcher) => matcher.judge(Some(pod)),
+            Err(stop) => self.stopped(stop),
         };
-        let mut tally = Tally::default();
-        let mut budget = Budget::CLAIM;
-        let mut samples = Vec::new();
-        for site in trial.sites() {
-            budget = budget.plus(STEPS_PER_SITE);
-            samples.push(site.nodes[0]);
-            tally.add(&trial, site, &mut budget);
-        }
-        tally.settle_blame(&trial, budget);
-        let mut explanation = tally.finish(self);
-        let cautions = trial.cautions(&explanation);
-        explanation.findings.extend(cautions);
-        if explanation.verdict == Verdict::Unallocatable {
-            explanation.findings.extend(trial.larger_than_any_node(&samples));
-        }
-        if explanation.fits.is_empty() {
-            explanation.findings.extend(trial.other_classes());
-        }
-        explanation
+        let conditions = field("status", "conditions");
+        let scheduled = conditions.as_array().into_iter().flatten().find(|it| it["type"] == "PodScheduled");
+        let scheduler_message = scheduled.and_then(|it| it["message"].as_str()).map(String::from);
+        Explanation { uses, scheduler_message, ..explanation }
     }
 
-    /// One cause that keeps a claim off every node.
-    fn everywhere(&self, verdict: Verdict, cause: Finding) -> Explanation {
-        let reasons = vec![Reason { summary: cause.message.clone(), details: Vec::new() }];
-        let misses = vec![Miss { nodes: (0..).take(self.nodes.len()).collect(), reasons }];
-        Explanation { misses, ..without_nodes(verdict, vec![cause]) }
+    /// Stops at what keeps a pod from being scheduled at all.
+    fn check_pod<'a>(&self, pod: &Pod, matcher: Matcher<'a>) -> Result<Matcher<'a>, Stop> {
+        let is_bound = matcher.node_name.is_some();
+        let unallocated = || matcher.trials[matcher.trial_number(pod.node.unwrap_or(0))].claims.first();
+        let cause = if let Some(claim) = unallocated().filter(|_| is_bound && !self.has_extended_claim(pod)) {
+            let message =
+                format!("`nodeName` passes the scheduler by, so nothing allocates the claim `{}`", claim.name);
+            let help = "use `nodeSelector` with the label `kubernetes.io/hostname` instead";
+            Finding::error("bypasses-scheduler", message).at("spec.nodeName").with_help(help)
+        } else if !is_bound && (pod.is_deleted || pod.is_finished) {
+            Finding::error("pod-ended", "the pod has ended or is being deleted, so it is not scheduled")
+        } else if !matcher.spec.scheduling_gates.is_empty() {
+            let gates = crate::words::names(&matcher.spec.scheduling_gates, 4);
+            let error = Finding::error("scheduling-gated", format!("the pod waits for its scheduling gates: {gates}"));
+            error.at("spec.schedulingGates").with_help("whatever added a gate, such as a queue, has to remove it")
+        } else {
+            return Ok(matcher);
+        };
+        Err(Stop::waits(cause))
+    }
+
+    fn has_extended_claim(&self, pod: &Pod) -> bool {
+        self.objects.find(&self.objects.items[pod.item], "status", "extendedResourceClaimStatus").is_some()
+    }
+
+    /// Describes a pod that has its node.
+    fn bound(&self, pod: &Pod, claims: &[Allocated]) -> Explanation {
+        let statuses = ["initContainerStatuses", "containerStatuses"];
+        let statuses = statuses.map(|name| self.objects.field(&self.objects.items[pod.item], "status", name));
+        let waiting = statuses.iter().flat_map(Value::as_array).flatten().find_map(|status| {
+            let (name, reason) = (status["name"].as_str()?, status["state"]["waiting"]["reason"].as_str()?);
+            let note = Finding::note("container-waiting", format!("the container `{name}` is waiting: {reason}"));
+            Some(note.with_help("this is not about scheduling; `kubectl describe pod` has the kubelet's events"))
+        });
+        let choices = claims.iter().flat_map(|claim| claim.choices.iter().cloned()).collect();
+        let fits = vec![Fit { nodes: pod.node.into_iter().map(|node| node as u32).collect(), choices }];
+        let findings = waiting.into_iter().chain(claims.iter().filter_map(|claim| claim.warning.clone())).collect();
+        Explanation { settled: true, fits, ..Explanation::new(Verdict::Allocated, findings) }
     }
 
     /// Describes an allocation that Kubernetes has made.
-    fn recount(&self, holder: &Holder) -> Explanation {
-        let mut choices: Vec<Choice> = Vec::new();
-        for (held, _) in &holder.devices {
-            let mut parts = held.request.splitn(2, '/').map(String::from);
-            let (request, subrequest) = (parts.next().unwrap_or_default(), parts.next());
-            match choices.iter_mut().find(|choice| choice.request == request) {
-                Some(choice) => choice.count += 1,
-                None => choices.push(Choice { request, subrequest, count: 1 }),
-            }
-        }
-        let published = holder.devices.iter().filter_map(|(_, device)| *device);
-        let reaches: Vec<_> = published.map(|device| &self.slices[self.devices[device].slice].nodes).collect();
-        let narrowest = reaches.iter().min_by_key(|nodes| nodes.len()).into_iter().copied().flatten();
-        let nodes = narrowest.filter(|node| reaches.iter().all(|nodes| nodes.binary_search(node).is_ok()));
-        let fits = vec![Fit { nodes: nodes.map(|&node| node as u32).collect(), choices }];
-
-        let gone: Vec<_> = holder.devices.iter().filter(|(_, device)| device.is_none()).collect();
-        let warning = (!gone.is_empty()).then(|| {
-            let names = words::names(gone.iter().map(|(held, _)| format!("{}/{}", held.pool, held.device)), 3);
-            let message = format!("the claim holds {names}, which no current ResourceSlice lists");
-            Finding::warning("device-gone", message).at("status.allocation.devices.results")
+    fn explain_allocation(&self, claim: usize) -> Explanation {
+        let explanation = Allocated::usable(self, claim, "", None).map(|claim| {
+            let nodes = self.nodes_of(&claim);
+            let verdict = if claim.doubt.is_some() { Verdict::Undetermined } else { Verdict::Allocated };
+            let findings = claim.doubt.into_iter().chain(claim.warning).collect();
+            Explanation { fits: vec![Fit { nodes, choices: claim.choices }], ..Explanation::new(verdict, findings) }
         });
-        Explanation { fits, ..without_nodes(Verdict::Allocated, warning.into_iter().collect()) }
+        Explanation { settled: true, ..explanation.unwrap_or_else(|stop| self.stopped(stop)) }
     }
-}
 
-/// Whether `warning` foretells the fault that `found` reports.
-fn is_repeat(warning: &Finding, found: &Finding) -> bool {
-    (&warning.code, &warning.path, &warning.excerpt) == (&found.code, &found.path, &found.excerpt)
-}
-
-fn without_nodes(verdict: Verdict, findings: Vec<Finding>) -> Explanation {
-    Explanation { verdict, fits: Vec::new(), misses: Vec::new(), findings }
-}
-
-/// The outcomes so far, with equal ones merged.
-#[derive(Default)]
-struct Tally {
-    fits: Vec<Fit>,
-    misses: BTreeMap<Vec<Draft>, Missed>,
-    /// Kinds of node whose reasons blame other claims. They join `misses` once it is known whether anything fits.
-    blaming: Vec<(Vec<u32>, Drafts)>,
-    /// The first error at each field.
-    errors: BTreeMap<String, Finding>,
-    /// Whether some search was cut short.
-    is_undecided: bool,
-    /// Whether such a search could have ended in an error, which would outweigh a fit on another node.
-    may_hide_error: bool,
-}
-
-struct Missed {
-    nodes: Vec<u32>,
-    is_error: bool,
-    /// For each reason, the claims that hold what it needs.
-    holders: Vec<BTreeSet<usize>>,
-}
-
-impl Tally {
-    fn add(&mut self, trial: &Trial, site: Site, budget: &mut Budget) {
-        let outcome = site.problem.solve(budget);
-        let (drafts, is_error) = match (&outcome, trial.error(&site, &outcome)) {
-            (Outcome::Allocated(grants), _) => return self.add_fit(trial.claim, &site, grants),
-            (Outcome::Unallocatable(shortfalls), _) => (trial.reasons(&site, shortfalls), false),
-            (_, Some((draft, error))) => {
-                self.errors.entry(error.path.clone()).or_insert(error);
-                (vec![(draft, Vec::new())], true)
-            }
-            (_, None) => {
-                self.is_undecided = true;
-                self.may_hide_error |= site.problem.is_hazardous();
-                (vec![(Draft::new("the search ran out of steps before it had an answer".into()), Vec::new())], false)
+    /// The nodes that can use an allocated claim.
+    fn nodes_of(&self, claim: &Allocated) -> Vec<u32> {
+        let serves = |&node: &usize| match &claim.nodes {
+            Some(selector) => self.nodes[node].matches(selector),
+            None => {
+                !claim.devices.is_empty()
+                    && claim.devices.iter().all(|&it| self.nodes[node].devices().any(|own| own == it))
             }
         };
-        if drafts.iter().any(|(_, held)| !held.is_empty()) {
-            self.blaming.push((site.nodes, drafts));
-        } else {
-            self.add_miss(trial, &site.nodes, drafts, is_error);
+        // Nearly every claim has a device of one node's own, which saves trying all the others.
+        let local = claim.devices.iter().find(|&&device| self.devices[device].is_local);
+        match local.and_then(|&device| self.slices[self.devices[device].slice].first_node).filter(serves) {
+            Some(node) => vec![node as u32],
+            None => (0..self.nodes.len()).filter(serves).map(|node| node as u32).collect(),
         }
     }
 
-    /// Where a stuck claim would not fit even with every device free, gives that cause in place of the holders.
-    fn settle_blame(&mut self, trial: &Trial, mut budget: Budget) {
-        for (nodes, mut drafts) in std::mem::take(&mut self.blaming) {
-            if self.fits.is_empty() {
-                let site = trial.site(nodes.clone(), true);
-                budget = budget.plus(STEPS_PER_SITE);
-                if let Outcome::Unallocatable(shortfalls) = site.problem.solve(&mut budget) {
-                    drafts = trial.reasons(&site, &shortfalls);
-                }
-            }
-            self.add_miss(trial, &nodes, drafts, false);
-        }
-    }
-
-    fn add_miss(&mut self, trial: &Trial, nodes: &[u32], drafts: Drafts, is_error: bool) {
-        let (drafts, held): (Vec<_>, Vec<Vec<usize>>) = drafts.into_iter().unzip();
-        let holders = vec![BTreeSet::new(); drafts.len()];
-        let missed = self.misses.entry(drafts).or_insert(Missed { nodes: Vec::new(), is_error, holders });
-        missed.nodes.extend(nodes);
-        for (holders, positions) in missed.holders.iter_mut().zip(held).filter(|(_, held)| !held.is_empty()) {
-            holders.extend(trial.holders(nodes, &positions));
-        }
-    }
-
-    fn add_fit(&mut self, claim: &Admitted, site: &Site, grants: &[Grant]) {
-        let choices = claim.requests.iter().zip(grants).map(|(alternatives, grant)| {
-            let chosen = &alternatives[grant.alternative];
-            let count = grant.devices.len() as u32;
-            Choice { request: chosen.request.clone(), subrequest: chosen.subrequest.clone(), count }
-        });
-        let choices: Vec<_> = choices.collect();
-        match self.fits.iter_mut().find(|fit| fit.choices == choices) {
-            Some(fit) => fit.nodes.extend(&site.nodes),
-            None => self.fits.push(Fit { nodes: site.nodes.clone(), choices }),
-        }
-    }
-
-    fn finish(mut self, fleet: &Fleet) -> Explanation {
-        let verdict = if !self.errors.is_empty() {
-            Verdict::RuntimeError
-        } else if !self.fits.is_empty() && !self.may_hide_error {
-            Verdict::Allocated
-        } else if self.is_undecided {
-            Verdict::OutOfBudget
-        } else {
-            Verdict::Unallocatable
+    /// One cause that keeps a pod off every node.
+    fn stopped(&self, Stop { verdict, findings }: Stop) -> Explanation {
+        let reason = |cause: &Finding| {
+            let help =
+                cause.help.iter().map(|help| Detail { clause: None, message: String::new(), help: Some(help.clone()) });
+            Reason { summary: cause.message.clone(), details: help.collect() }
         };
-        self.fits.iter_mut().for_each(|fit| fit.nodes.sort());
-        let mut misses: Vec<_> = self.misses.into_iter().collect();
-        misses.sort_by_key(|(drafts, missed)| {
-            let nearness = drafts.iter().map(|draft| draft.nearness).min();
-            let can_be_freed = missed.holders.iter().any(|holders| !holders.is_empty());
-            Reverse((missed.is_error, can_be_freed, nearness, missed.nodes.len()))
-        });
-        let miss = |(drafts, Missed { mut nodes, holders, .. }): (Vec<Draft>, Missed)| {
-            nodes.sort();
-            let reasons = drafts.into_iter().zip(holders).map(|(draft, holders)| draft.finish(fleet, &holders));
-            Miss { nodes, reasons: reasons.collect() }
-        };
-        let misses = misses.into_iter().map(miss).collect();
-        Explanation { verdict, fits: self.fits, misses, findings: self.errors.into_values().collect() }
+        let nodes = (0..).take(self.nodes.len()).collect();
+        let miss = Miss { nodes, reasons: findings.iter().map(reason).collect(), holders: Vec::new() };
+        let is_rejected = verdict == Verdict::Rejected;
+        let malformed = is_rejected && findings.iter().any(Finding::is_malformed);
+        Explanation {
+            malformed,
+            misses: Vec::from_iter((!is_rejected).then_some(miss)),
+            ..Explanation::new(verdict, findings)
+        }
+    }
+}
+
+impl Explanation {
+    fn new(verdict: Verdict, findings: Vec<Finding>) -> Self {
+        Self {
+            verdict,
+            settled: false,
+            malformed: false,
+            uses: Vec::new(),
+            fits: Vec::new(),
+            misses: Vec::new(),
+            removals: Vec::new(),
+            scheduler_message: None,
+            findings,
+        }
     }
 }

@@ -1,242 +1,200 @@
-//! An inventory, parsed and indexed so that a claim costs little more than its distinct kinds of node.
+//! A cluster's nodes, devices, claims and pods, parsed and indexed so that a pod costs little more than the distinct kinds
+//! of node.
 
-mod columns;
-mod holdings;
+mod claims;
+mod classes;
+mod counters;
+mod groups;
+mod nodes;
+mod pods;
 mod pools;
-mod suggestions;
+mod properties;
+mod slices;
+mod taint_rules;
+mod usage;
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::rc::Rc;
 
-use berth_cel::{self as cel, Selector};
+use berth_cel as cel;
 
-pub(crate) use self::columns::{Column, Columns, Partition};
-pub(crate) use self::holdings::Holder;
-use super::admission::admit_selectors;
-use super::device::{Capacity, Property};
-use super::solver::Amount;
-use super::{Inventory, Reach, Slice};
-use crate::Refusal;
-use crate::dra::{self, PropertyValue, Taint};
-use crate::types::{Entry, Finding, Severity, Subject};
-use crate::words;
+pub(crate) use self::claims::Claim;
+pub(crate) use self::classes::{Class, unreadable};
+pub(crate) use self::counters::Scope;
+pub(crate) use self::groups::Groups;
+pub(crate) use self::nodes::Node;
+pub(crate) use self::pods::Pod;
+pub(crate) use self::pools::Flaw;
+pub(crate) use self::properties::Properties;
+pub(crate) use self::slices::{Device, Slice};
+pub(crate) use self::usage::{Grant, Hold, Usage};
+use super::device::Capacity;
+use super::interner::{Interner, Map};
+use super::read::{Compiler, Traits};
+use super::solver::Draw;
+use super::{FieldEffect, Release, SliceField};
+use crate::objects::Objects;
+use crate::types::Finding;
+use crate::{Policy, Refusal};
 
-/// A cluster's devices, ready for many claims. It is `pub` only because the component's exports name it.
-pub struct Fleet {
-    /// Each device class's selectors, or why the API server would refuse them.
-    pub(crate) classes: BTreeMap<String, Result<Vec<Rc<Selector>>, Vec<Finding>>>,
+/// A cluster, ready for many questions.
+pub(crate) struct Fleet {
+    pub(crate) release: Release,
+    /// The specs of claims and templates are read from here when they are asked about.
+    pub(super) objects: Objects,
+    pub(super) compiler: Compiler,
+    pub(crate) classes: BTreeMap<String, Class>,
     pub(crate) nodes: Vec<Node>,
-    pub(crate) slices: Vec<Source>,
+    /// Whether the objects had Nodes. If not, all that is known of a node is its name.
+    pub(crate) has_nodes: bool,
+    node_names: Map<String, usize>,
+    /// For each label's key, each distinct label with each node that has it, sorted.
+    label_columns: Map<String, Vec<(u32, u32)>>,
+    /// The nodes by their taints and cordons.
+    by_taints: Groups,
+    /// The names of all that any node has to allocate.
+    pub(super) resources: Interner<String>,
+    pub(crate) slices: Vec<Slice>,
+    /// The slices by the name of their pool.
+    pools: Map<String, Vec<usize>>,
     /// The devices of all slices in order, then one stand-in for each flawed pool.
     pub(crate) devices: Vec<Device>,
-    pub(crate) properties: Vec<Property>,
-    pub(crate) columns: Columns,
-    pub(crate) holders: Vec<Holder>,
-    /// Devices by all that a selector can see besides properties.
-    pub(crate) by_driver: Partition,
-    /// The devices that are held, tainted, shared or flawed, by what an allocation sees of that.
-    pub(crate) conditions: Column,
-    /// What is odd about the inventory itself.
+    pub(crate) properties: Properties,
+    traits: Vec<Traits>,
+    /// One device of each model. Devices of one model differ only in their counters, and in attributes like `uuid`.
+    pub(super) models: Vec<usize>,
+    pub(super) scopes: Vec<Scope>,
+    /// Every distinct way to draw on the counter sets of a scope.
+    pub(super) draws: Vec<Vec<Draw>>,
+    pub(crate) claims: Vec<Claim>,
+    pub(crate) pods: Vec<Pod>,
+    /// The position of each claim in `claims`, each pod in `pods` and each template in the objects.
+    positions: Map<(&'static str, String, String), usize>,
+    /// What the cluster's pods and claims have.
+    pub(crate) usage: Usage,
+    /// A number for each node, equal where the devices and what is held of them are.
+    pub(super) device_states: OnceCell<Vec<u32>>,
+    /// The bound pods that keep other pods away.
+    pub(super) pods_with_anti_affinity: Vec<usize>,
+    /// That of the bound pods.
+    pub(super) lowest_priority: i64,
+    /// What is odd about the objects themselves.
     pub(crate) findings: Vec<Finding>,
 }
 
-pub(crate) struct Node {
-    pub name: String,
-    pub labels: Vec<Entry>,
-    pub cordoned: bool,
-    /// The devices that it can use, in the order that the scheduler tries them.
-    ranges: Vec<Range<usize>>,
-}
-
-/// What is kept of a slice.
-pub(crate) struct Source {
-    pub driver: Rc<str>,
-    pub pool: String,
-    /// Whether its pool has a later generation.
-    pub outdated: bool,
-    is_local: bool,
-    /// The nodes that can use it, in order.
-    pub nodes: Vec<usize>,
-    devices: Range<usize>,
-}
-
-#[derive(Default)]
-pub(crate) struct Device {
-    pub name: String,
-    pub slice: usize,
-    pub properties: Vec<u32>,
-    /// Only those that keep requests away.
-    pub taints: Vec<Taint>,
-    pub shared: bool,
-    /// The claim that has it all to itself.
-    pub holder: Option<usize>,
-    /// What claims have taken of each capacity, if it is shared.
-    consumed: BTreeMap<String, Amount>,
-    /// Set if this is no device, but marks where the scheduler comes to a flawed pool.
-    pub flaw: Option<Flaw>,
-}
-
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Flaw {
-    /// Only an error for a request for all devices.
-    Incomplete {
-        slices: usize,
-        expected: i64,
-    },
-    RepeatedName(String),
-}
-
-impl Node {
-    pub fn devices(&self) -> impl Iterator<Item = usize> {
-        self.ranges().flatten()
-    }
-
-    pub fn ranges(&self) -> impl Iterator<Item = Range<usize>> {
-        self.ranges.iter().cloned()
-    }
-}
-
 impl Fleet {
-    /// Refuses an inventory with a value that the API server would not have stored.
-    pub(crate) fn load(inventory: Inventory) -> Result<Self, Refusal> {
-        let Inventory { classes, nodes, properties, mut slices, holders } = inventory;
-        let properties = parse_properties(&properties, &slices)?;
-        let mut fleet = Self {
-            classes: classes.iter().map(|class| (class.name.clone(), compile_class(class))).collect(),
-            nodes: nodes.into_iter().map(Node::from).collect(),
-            slices: Vec::with_capacity(slices.len()),
-            devices: Vec::with_capacity(slices.iter().map(|slice| slice.devices.len()).sum()),
-            properties,
-            columns: Columns::default(),
-            holders: Vec::new(),
-            by_driver: Partition::default(),
-            conditions: Column::default(),
-            findings: Vec::new(),
-        };
-        slices.iter_mut().for_each(|slice| fleet.add_devices(slice));
-        fleet.attach_pools(&slices);
-        fleet.hand_out(holders)?;
-        fleet.columns = Columns::new(&fleet);
-        fleet.by_driver = Partition::by(fleet.devices.iter().map(|device| (fleet.driver(device), device.shared)));
-        fleet.conditions = Column::by(fleet.devices.iter().map(|device| fleet.condition(device)));
+    /// Refuses objects with a value that the API server would not have stored.
+    pub(crate) fn load(objects: Objects, policy: &impl Policy) -> Result<Self, Refusal> {
+        Self::load_with(objects, &|field| policy.judge_slice_field(field))
+    }
+
+    fn load_with(objects: Objects, judge: &dyn Fn(&SliceField) -> FieldEffect) -> Result<Self, Refusal> {
+        objects.check()?;
+        let mut findings = Vec::new();
+        let release = Release::find(&crate::kubernetes(), &objects, &mut findings)?;
+        let mut fleet = Self::empty(release, findings);
+        fleet.add_classes(&objects)?;
+        let published = fleet.add_slices(&objects, judge)?;
+        fleet.apply_taint_rules(&objects)?;
+        fleet.add_nodes(&objects, &published)?;
+        fleet.attach_pools(&published);
+        fleet.number_models();
+        fleet.usage = Usage::idle(&fleet);
+        fleet.add_claims(&objects)?;
+        fleet.add_pods(&objects)?;
+        fleet.objects = objects;
         Ok(fleet)
     }
 
-    fn add_devices(&mut self, slice: &mut Slice) {
-        let start = self.devices.len();
-        self.devices.extend(std::mem::take(&mut slice.devices).into_iter().map(|mut device| {
-            device.taints.retain(|taint| matches!(taint.effect.as_str(), "NoSchedule" | "NoExecute"));
-            Device {
-                name: device.name,
-                slice: self.slices.len(),
-                properties: device.properties,
-                taints: device.taints,
-                shared: device.allow_multiple_allocations,
-                ..Device::default()
-            }
-        }));
-        self.slices.push(Source {
-            driver: slice.driver.as_str().into(),
-            pool: slice.pool.clone(),
-            outdated: false,
-            is_local: matches!(slice.reach, Reach::Node(_)),
+    fn empty(release: Release, findings: Vec<Finding>) -> Self {
+        Self {
+            release,
+            objects: Objects::default(),
+            compiler: Compiler::new(release),
+            classes: BTreeMap::new(),
             nodes: Vec::new(),
-            devices: start..self.devices.len(),
-        });
-    }
-
-    fn condition<'a>(&'a self, device: &'a Device) -> Option<impl Ord + 'a> {
-        if device.holder.is_none() && device.taints.is_empty() && !device.shared && device.flaw.is_none() {
-            return None;
+            has_nodes: false,
+            node_names: Map::default(),
+            label_columns: Map::default(),
+            by_taints: Groups::default(),
+            resources: Interner::default(),
+            slices: Vec::new(),
+            pools: Map::default(),
+            devices: Vec::new(),
+            properties: Properties::default(),
+            traits: Vec::new(),
+            models: Vec::new(),
+            scopes: Vec::new(),
+            draws: Vec::new(),
+            claims: Vec::new(),
+            pods: Vec::new(),
+            positions: Map::default(),
+            usage: Usage::default(),
+            device_states: OnceCell::new(),
+            pods_with_anti_affinity: Vec::new(),
+            lowest_priority: i64::MAX,
+            findings,
         }
-        let taints: Vec<_> = device.taints.iter().map(|taint| (&taint.key, &taint.value, &taint.effect)).collect();
-        let is_capacity = |&&property: &&u32| self.properties[property as usize].capacity.is_some();
-        let shares =
-            device.shared.then(|| (device.properties.iter().filter(is_capacity).collect::<Vec<_>>(), &device.consumed));
-        Some((device.holder.is_some(), taints, shares, &device.flaw))
     }
 
-    pub(crate) fn driver(&self, device: &Device) -> &Rc<str> {
-        &self.slices[device.slice].driver
+    fn number_models(&mut self) {
+        let (mut models, mut key) = (Interner::<Vec<u32>>::default(), Vec::new());
+        for (position, device) in self.devices.iter_mut().enumerate() {
+            key.clear();
+            key.extend([self.slices[device.slice].driver_number, device.traits as u32]);
+            key.extend(device.properties.iter().filter(|&&property| !self.properties.names_devices(property)));
+            device.model = models.number_of(&key[..]);
+            if device.model as usize == self.models.len() {
+                self.models.push(position);
+            }
+        }
+    }
+
+    /// Where a ResourceClaim is in `claims`, a Pod in `pods`, or a ResourceClaimTemplate in the objects.
+    pub(crate) fn position(&self, kind: &'static str, namespace: &str, name: &str) -> Option<usize> {
+        self.positions.get(&(kind, namespace.into(), name.into())).copied()
+    }
+
+    /// Whether the host was not allowed to list this kind.
+    pub(super) fn is_unlisted(&self, kind: &str) -> bool {
+        self.objects.unlisted.iter().any(|unlisted| unlisted == kind)
+    }
+
+    pub(crate) fn driver(&self, device: usize) -> &Rc<str> {
+        &self.slices[self.devices[device].slice].driver
+    }
+
+    pub(crate) fn traits(&self, device: usize) -> &Traits {
+        &self.traits[self.devices[device].traits]
     }
 
     /// Whether it is a device that its driver still publishes.
-    pub(crate) fn is_current(&self, device: &Device) -> bool {
-        device.flaw.is_none() && !self.slices[device.slice].outdated
+    pub(crate) fn is_current(&self, device: usize) -> bool {
+        self.devices[device].flaw.is_none() && !self.slices[self.devices[device].slice].is_outdated
     }
 
-    /// Whether it is a device in one node, rather than one that nodes reach over a network.
-    pub(crate) fn is_local(&self, device: usize) -> bool {
-        self.devices[device].flaw.is_none() && self.slices[self.devices[device].slice].is_local
+    /// The devices of this name in all generations of a pool.
+    fn devices_named(&self, driver: &str, pool: &str, name: &str) -> impl Iterator<Item = usize> {
+        let slices = self.pools.get(pool).into_iter().flatten().map(|&slice| &self.slices[slice]);
+        let devices = slices.filter(move |slice| *slice.driver == *driver).flat_map(|slice| slice.devices.clone());
+        devices.filter(move |&device| self.devices[device].name == name)
+    }
+
+    pub(super) fn current_device(&self, driver: &str, pool: &str, name: &str) -> Option<usize> {
+        self.devices_named(driver, pool, name).find(|&device| self.is_current(device))
     }
 
     /// A device as selectors see it.
     pub(crate) fn view(&self, device: usize) -> cel::Device {
-        let device = &self.devices[device];
         cel::Device {
             driver: self.driver(device).clone(),
-            allow_multiple_allocations: device.shared,
-            properties: self.properties_of(device).map(|property| property.cel.clone()).collect(),
+            allow_multiple_allocations: self.traits(device).shared,
+            properties: self.devices[device].properties.iter().map(|&it| self.properties[it].cel.clone()).collect(),
         }
     }
 
-    /// A device's capacities, each with what other claims have left of it.
-    pub(crate) fn capacities(&self, device: &Device) -> Vec<(&Capacity, Amount)> {
-        let consumed = |capacity: &Capacity| device.consumed.get(&capacity.name).copied().unwrap_or(0);
-        let capacities = self.properties_of(device).filter_map(|property| property.capacity.as_deref());
-        capacities.map(|capacity| (capacity, capacity.size.nanos().saturating_sub(consumed(capacity)))).collect()
+    pub(crate) fn capacities(&self, device: usize) -> impl Iterator<Item = &Capacity> {
+        self.devices[device].properties.iter().filter_map(|&it| self.properties[it].capacity.as_deref())
     }
-
-    fn properties_of<'a>(&'a self, device: &Device) -> impl Iterator<Item = &'a Property> {
-        device.properties.iter().map(|&property| &self.properties[property as usize])
-    }
-}
-
-impl From<super::Node> for Node {
-    fn from(super::Node { name, labels, cordoned }: super::Node) -> Self {
-        Self { name, labels, cordoned, ranges: Vec::new() }
-    }
-}
-
-fn compile_class(class: &super::DeviceClass) -> Result<Vec<Rc<Selector>>, Vec<Finding>> {
-    let (selectors, mut findings) = admit_selectors(&class.selectors, "spec.selectors");
-    findings.retain(|finding| finding.severity == Severity::Error);
-    match findings.is_empty() {
-        true => Ok(selectors),
-        false => Err(findings.into_iter().map(|error| error.about(Subject::new("DeviceClass", &class.name))).collect()),
-    }
-}
-
-/// Reports each bad property once, on the first device that has it.
-fn parse_properties(properties: &[dra::Property], slices: &[Slice]) -> Result<Vec<Property>, Refusal> {
-    let mut parsed: Vec<_> = properties.iter().map(|property| Property::parse(property).map_err(Some)).collect();
-    let mut errors = Vec::new();
-    for slice in slices {
-        for (index, device) in slice.devices.iter().enumerate() {
-            for &property in &device.properties {
-                let error = match parsed.get_mut(property as usize) {
-                    Some(Ok(_)) => continue,
-                    Some(Err(error)) => error.take().map(|error| {
-                        let path = format!("spec.devices[{index}].{}", property_path(&properties[property as usize]));
-                        words::finding(Finding::error, &error, "").at(path)
-                    }),
-                    None => Some(Finding::error("invalid-input", format!("there is no property {property}"))),
-                };
-                errors.extend(error.map(|error| error.about(Subject::new("ResourceSlice", &slice.name))));
-            }
-        }
-    }
-    let parsed = parsed.into_iter().collect::<Result<Vec<_>, _>>();
-    match parsed {
-        _ if !errors.is_empty() => Err(errors),
-        Ok(parsed) => Ok(parsed),
-        Err(error) => Err(error.iter().map(|error| words::finding(Finding::error, error, "")).collect()),
-    }
-}
-
-/// Where a property is within its device.
-pub(crate) fn property_path(property: &dra::Property) -> String {
-    let field = if matches!(property.value, PropertyValue::Capacity(_)) { "capacity" } else { "attributes" };
-    format!("{field}.{}", property.name)
 }

@@ -1,19 +1,25 @@
-//! Gives the devices of one node to a claim's requests.
+//! Gives the devices of one node to the requests of a pod's claims.
 //!
 //! The answer is the first solution or error that Kubernetes' exhaustive search would meet. It is reached without that
-//! search: devices that no request can tell apart count as one supply, and a maximum flow rules out hopeless branches.
+//! search: devices that no request can tell apart count as one supply, and branches that cannot succeed are pruned.
 
+mod counters;
 mod flow;
-mod outlook;
+mod packing;
+mod partitions;
+mod prune;
 mod search;
 mod shortfall;
 mod state;
+mod supply;
 #[cfg(test)]
 mod tests;
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
-use search::Search;
+pub(crate) use self::counters::{CounterSet, Draw};
+use self::search::Search;
 
 /// The most devices that Kubernetes allocates to one claim.
 pub(crate) const MAX_DEVICES: u64 = 32;
@@ -21,27 +27,37 @@ pub(crate) const MAX_DEVICES: u64 = 32;
 /// A quantity in billionths.
 pub(crate) type Amount = i128;
 
-/// One node and one claim, with every selector already evaluated.
+/// An attribute's values, as any numbers that are equal where the values are. Empty where it is missing.
+pub(crate) type Values = Vec<u32>;
+
+/// One node and one pod's claims, with every selector already evaluated.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Problem {
     /// In the order that they are tried.
     pub kinds: Vec<Kind>,
-    /// Each request's alternatives, best first. A request without `firstAvailable` has one.
+    /// Each request's alternatives, best first, claim after claim. A request without `firstAvailable` has one.
     pub requests: Vec<Vec<Ask>>,
     pub constraints: Vec<Constraint>,
+    pub counter_sets: Vec<CounterSet>,
+    /// Whether one request may take a shared device more than once.
+    pub repeats_shared: bool,
 }
 
 /// A run of equal devices.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Kind {
     pub count: u32,
     /// For devices that serve several requests at once, what each has left of each of its capacities.
     pub shared: Option<Vec<Amount>>,
+    /// What each takes of the counters. A shared device takes it with its first share.
+    pub draws: Vec<Draw>,
 }
 
 /// What a request or a subrequest wants.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Ask {
+    /// The number of its claim.
+    pub claim: usize,
     pub count: Count,
     /// One for each kind.
     pub fits: Vec<Fit>,
@@ -49,11 +65,16 @@ pub(crate) struct Ask {
     pub constraints: Vec<usize>,
     /// Whether its devices count towards [`MAX_DEVICES`]. Those that never reach a ResourceClaim do not.
     pub limited: bool,
+    /// Whether it may take the devices that the pod's other claims have taken.
+    pub admin_access: bool,
+    /// The constraints for which it derives values of its own, each with one for each kind.
+    pub derived: Vec<(usize, Rc<[Values]>)>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Count {
     Exactly(u64),
+    #[default]
     All,
 }
 
@@ -71,10 +92,10 @@ pub(crate) enum Fit {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Constraint {
-    /// Whether the values must all differ, rather than all be equal.
+    /// Whether no two devices may have a value in common, rather than all having one.
     pub distinct: bool,
-    /// The attribute of each kind, as any numbers that are equal where the values are. None where it is missing.
-    pub values: Vec<Option<u32>>,
+    /// The attribute of each kind.
+    pub values: Vec<Values>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -87,8 +108,8 @@ pub(crate) enum Outcome {
     Error(Spot),
     /// An ask for all devices came to one that breaks this constraint, which Kubernetes treats as an error.
     Conflict(Spot, usize),
-    /// The claim needs at least this many devices, which is over [`MAX_DEVICES`] and an error too.
-    TooMany(u64),
+    /// The claim of this request needs at least this many devices, which is over [`MAX_DEVICES`] and an error too.
+    TooMany(usize, u64),
     OutOfBudget,
 }
 
@@ -150,7 +171,7 @@ impl Problem {
     }
 
     /// Whether the search could end in an error.
-    pub fn is_hazardous(&self) -> bool {
+    pub fn may_err(&self) -> bool {
         self.requests.iter().flatten().any(|ask| ask.fits.contains(&Fit::Error) || ask.may_conflict())
     }
 
@@ -165,8 +186,19 @@ impl Problem {
         }
     }
 
-    /// Before it searches, Kubernetes counts the devices of every ask for all, and then the claim's.
+    /// The values that a constraint sees when `ask` takes a device of this kind.
+    fn values<'a>(&'a self, ask: &'a Ask, constraint: usize, kind: usize) -> &'a Values {
+        &ask.derives(constraint).unwrap_or(&self.constraints[constraint].values)[kind]
+    }
+
+    fn claim_of(&self, request: usize) -> Option<usize> {
+        Some(self.requests.get(request)?.first()?.claim)
+    }
+
+    /// Before it searches, Kubernetes goes through the claims. It counts the devices of every ask for all, and then the
+    /// claim's.
     fn early_error(&self) -> Option<Outcome> {
+        let mut least: u64 = 0;
         for (request, asks) in self.requests.iter().enumerate() {
             for (alternative, ask) in asks.iter().enumerate().filter(|(_, ask)| ask.count == Count::All) {
                 let erring = |(fit, kind): (&Fit, &Kind)| *fit == Fit::Error && kind.count > 0;
@@ -174,14 +206,24 @@ impl Problem {
                     return Some(Outcome::Error(Spot { request, alternative, kind }));
                 }
             }
+            let counted = asks.iter().map(|ask| if ask.limited { self.need(ask) } else { 0 });
+            least = least.saturating_add(counted.min().unwrap_or(0));
+            if self.claim_of(request + 1) != self.claim_of(request) {
+                if least > MAX_DEVICES {
+                    return Some(Outcome::TooMany(request, least));
+                }
+                least = 0;
+            }
         }
-        let counted = |ask: &Ask| if ask.limited { self.need(ask) } else { 0 };
-        let least = self.requests.iter().filter_map(|asks| asks.iter().map(counted).min()).fold(0, u64::saturating_add);
-        (least > MAX_DEVICES).then_some(Outcome::TooMany(least))
+        None
     }
 }
 
 impl Ask {
+    fn derives(&self, constraint: usize) -> Option<&[Values]> {
+        self.derived.iter().find(|(own, _)| *own == constraint).map(|(_, values)| &**values)
+    }
+
     fn may_conflict(&self) -> bool {
         self.count == Count::All && !self.constraints.is_empty()
     }
@@ -194,11 +236,11 @@ impl Fit {
 }
 
 /// Numbers values in the order that they first appear, as [`Constraint::values`] wants them.
-pub(crate) fn numbered<T: Ord>(values: impl Iterator<Item = Option<T>>) -> Vec<Option<u32>> {
+pub(crate) fn numbered<T: Ord>(attributes: impl Iterator<Item = impl IntoIterator<Item = T>>) -> Vec<Values> {
     let mut numbers = BTreeMap::new();
-    let number = |value: Option<T>| {
+    let mut number = |value: T| {
         let next = numbers.len() as u32;
-        Some(*numbers.entry(value?).or_insert(next))
+        *numbers.entry(value).or_insert(next)
     };
-    values.map(number).collect()
+    attributes.map(|values| values.into_iter().map(&mut number).collect()).collect()
 }

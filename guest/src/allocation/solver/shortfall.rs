@@ -3,7 +3,7 @@
 use super::flow::{self, Need};
 use super::search::Search;
 use super::state::State;
-use super::{Ask, Budget, Count, Fit, Problem, Shortfall};
+use super::{Ask, Budget, Count, Fit, MAX_DEVICES, Problem, Shortfall};
 
 /// Every request that fails even alone, or else one set of them that fails together.
 pub(super) fn find(problem: &Problem, budget: &mut Budget) -> Vec<Shortfall> {
@@ -32,7 +32,23 @@ pub(super) fn find(problem: &Problem, budget: &mut Budget) -> Vec<Shortfall> {
     let mut constraints: Vec<_> = (0..problem.constraints.len()).collect();
     shrink(&mut constraints, |constraints| fails(problem, &requests, constraints, budget));
     shrink(&mut requests, |requests| fails(problem, requests, &constraints, budget));
-    vec![describe(requests, constraints)]
+    let mut shortfall = describe(requests, constraints);
+    if let ([request], []) = (&shortfall.requests[..], &shortfall.constraints[..]) {
+        shortfall.have = most_together(problem, *request, budget).unwrap_or(shortfall.have);
+    }
+    vec![shortfall]
+}
+
+/// How many devices a request with a count could have at once, where its devices overlap.
+fn most_together(problem: &Problem, request: usize, budget: &mut Budget) -> Option<u64> {
+    let [Ask { count: Count::Exactly(count), .. }] = problem.requests[request][..] else { return None };
+    let mut part = part(problem, &[request], &[]);
+    let fewer: Vec<_> = (1..count.min(MAX_DEVICES + 1)).collect();
+    let fitting = fewer.partition_point(|&count| {
+        part.requests[0][0].count = Count::Exactly(count);
+        Search::run(&part, budget).is_some()
+    });
+    Some(fitting as u64)
 }
 
 fn loosest_need(state: &State, asks: &[Ask]) -> Need {
@@ -43,7 +59,7 @@ fn loosest_need(state: &State, asks: &[Ask]) -> Need {
 
 fn fits_alone(state: &State, ask: &Ask) -> bool {
     let most = |supply| match ask.count {
-        Count::All => state.room(ask, supply).min(state.free(supply)),
+        Count::All => state.room(ask, supply).min(state.free(ask, supply)),
         Count::Exactly(_) => state.room(ask, supply),
     };
     (1..=(0..state.supplies.len()).map(most).sum()).contains(&state.problem.need(ask))
@@ -61,18 +77,23 @@ fn shrink(items: &mut Vec<usize>, mut still_fails: impl FnMut(&[usize]) -> bool)
 
 /// Whether a part of the claim is known to have no solution.
 fn fails(problem: &Problem, requests: &[usize], constraints: &[usize], budget: &mut Budget) -> bool {
-    if budget.spend(requests.len() * problem.kinds.len()).is_err() {
-        return false;
-    }
+    budget.spend(requests.len() * problem.kinds.len()).is_ok()
+        && Search::run(&part(problem, requests, constraints), budget).is_none()
+}
+
+/// Some of a problem's requests and constraints, without its errors.
+fn part(problem: &Problem, requests: &[usize], constraints: &[usize]) -> Problem {
     let narrowed = |ask: &Ask| Ask {
         fits: ask.fits.iter().map(|fit| if *fit == Fit::Error { Fit::No } else { fit.clone() }).collect(),
         constraints: ask.constraints.iter().copied().filter(|constraint| constraints.contains(constraint)).collect(),
+        derived: ask.derived.clone(),
         ..*ask
     };
-    let part = Problem {
+    Problem {
         kinds: problem.kinds.clone(),
         requests: requests.iter().map(|&request| problem.requests[request].iter().map(narrowed).collect()).collect(),
         constraints: problem.constraints.clone(),
-    };
-    Search::run(&part, budget).is_none()
+        counter_sets: problem.counter_sets.clone(),
+        repeats_shared: problem.repeats_shared,
+    }
 }

@@ -1,41 +1,31 @@
 //! What is left of a node part of the way through an allocation.
 
-use std::collections::BTreeMap;
-use std::ops::Range;
+use std::collections::BTreeSet;
 
-use super::{Amount, Ask, Fit, MAX_DEVICES, Problem};
-
-/// A device's kind and its number within that kind. Devices are tried in this order.
-pub(super) type Position = (usize, u32);
-
-/// Devices that no request or constraint can tell apart, or else one shared device.
-pub(super) struct Supply {
-    /// One of its kinds, which stands for all.
-    pub kind: usize,
-    /// Its devices in order, as kinds and numbers within them.
-    runs: Vec<(usize, Range<u32>)>,
-    /// Shared devices that started out equal have the same number here.
-    pub family: usize,
-    size: u64,
-}
+use super::counters::times;
+use super::supply::{Position, Supply, supplies};
+use super::{Amount, Ask, CounterSet, Draw, Fit, Problem, Values};
 
 /// Everything that the rest of a search depends on.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Usage {
-    /// For each supply, the devices taken. They are always its first ones.
+    /// For each supply, how often it was taken from. The devices taken are always its first ones.
     taken: Vec<u64>,
     /// For each supply, the capacity left if it is a shared device.
     left: Vec<Vec<Amount>>,
     /// For each constraint, the values of the devices taken under it.
-    values: Vec<Vec<u32>>,
-    /// The devices that count towards the claim's limit.
-    pub counted: u64,
+    values: Vec<Vec<Values>>,
+    pub counter_sets: Vec<CounterSet>,
+    /// The claim and the supply of each device taken that counts towards its claim's limit.
+    picks: Vec<(usize, usize)>,
 }
 
 pub(super) struct State<'a> {
     pub problem: &'a Problem,
     pub supplies: Vec<Supply>,
     pub usage: Usage,
+    /// The counter sets as they were before each draw.
+    undo: Vec<CounterSet>,
 }
 
 impl<'a> State<'a> {
@@ -45,47 +35,72 @@ impl<'a> State<'a> {
             taken: vec![0; supplies.len()],
             left: supplies.iter().map(|supply| problem.kinds[supply.kind].shared.clone().unwrap_or_default()).collect(),
             values: vec![Vec::new(); problem.constraints.len()],
-            counted: 0,
+            counter_sets: problem.counter_sets.clone(),
+            picks: Vec::new(),
         };
-        Self { problem, supplies, usage }
-    }
-
-    /// The first device of a supply that is still free.
-    pub fn next(&self, supply: usize) -> Option<Position> {
-        let runs = self.supplies[supply].runs.iter();
-        let mut devices = runs.flat_map(|(kind, numbers)| numbers.clone().map(|number| (*kind, number)));
-        devices.nth(self.usage.taken[supply] as usize)
+        Self { problem, supplies, usage, undo: Vec::new() }
     }
 
     pub fn is_shared(&self, supply: usize) -> bool {
         self.problem.kinds[self.supplies[supply].kind].shared.is_some()
     }
 
-    /// The free devices of a supply.
-    pub fn free(&self, supply: usize) -> u64 {
-        self.supplies[supply].size - self.usage.taken[supply]
+    /// The devices of a supply that `ask` would not pass over as being in use.
+    pub fn free(&self, ask: &Ask, supply: usize) -> u64 {
+        match self.supplies[supply].is_reusable {
+            true if self.is_shared(supply) => 1,
+            true if ask.admin_access => (!self.usage.picks.contains(&(ask.claim, supply))).into(),
+            _ => self.untaken(supply),
+        }
     }
 
-    /// Whether two supplies are shared devices that nothing tells apart any more.
-    pub fn are_twins(&self, one: usize, other: usize) -> bool {
-        self.supplies[one].family == self.supplies[other].family && self.usage.left[one] == self.usage.left[other]
+    pub fn untaken(&self, supply: usize) -> u64 {
+        self.supplies[supply].size.saturating_sub(self.usage.taken[supply])
+    }
+
+    /// The first of them.
+    pub fn next(&self, ask: &Ask, supply: usize) -> Option<Position> {
+        let devices = &self.supplies[supply];
+        let number = if devices.is_reusable { 0 } else { self.usage.taken[supply] };
+        devices.device(number).filter(|_| self.free(ask, supply) > 0)
+    }
+
+    /// Whether two supplies are single devices that nothing tells apart any more.
+    pub fn are_interchangeable(&self, ask: &Ask, one: usize, other: usize) -> bool {
+        let Usage { left, taken, .. } = &self.usage;
+        let state = |supply: usize| (&left[supply], taken[supply] > 0, self.free(ask, supply));
+        self.supplies[one].family == self.supplies[other].family && state(one) == state(other)
+    }
+
+    /// The devices that a claim has so far.
+    pub fn counted(&self, claim: usize) -> u64 {
+        self.usage.picks.iter().rev().take_while(|(own, _)| *own == claim).count() as u64
     }
 
     pub fn fit<'b>(&self, ask: &'b Ask, supply: usize) -> &'b Fit {
         &ask.fits[self.supplies[supply].kind]
     }
 
-    pub fn value(&self, constraint: usize, supply: usize) -> Option<u32> {
-        self.problem.constraints[constraint].values[self.supplies[supply].kind]
+    /// What the next device of a supply would take of the counters.
+    pub fn draws(&self, supply: usize) -> &'a [Draw] {
+        let has_paid = self.usage.taken[supply] > 0 && self.is_shared(supply);
+        if has_paid { &[] } else { &self.problem.kinds[self.supplies[supply].kind].draws }
+    }
+
+    pub fn has_counters_for(&self, supply: usize) -> bool {
+        self.draws(supply).iter().all(|draw| self.usage.counter_sets[draw.set].admits(draw))
     }
 
     /// How many more times a supply could serve `ask`, leaving constraints aside.
     pub fn room(&self, ask: &Ask, supply: usize) -> u64 {
         let Fit::Yes(amounts) = self.fit(ask, supply) else { return 0 };
-        if !self.is_shared(supply) {
-            return self.free(supply);
+        let within = |most, draw: &Draw| self.usage.counter_sets[draw.set].times(draw, most);
+        let devices = self.draws(supply).iter().fold(self.free(ask, supply), within);
+        if devices == 0 || !self.is_shared(supply) {
+            return devices;
         }
-        self.times(amounts, supply)
+        let shares = times(&self.usage.left[supply], amounts);
+        if self.problem.repeats_shared { shares } else { shares.min(1) }
     }
 
     /// The most that a shared device could still serve, were every ask as modest as the most modest.
@@ -95,22 +110,18 @@ impl<'a> State<'a> {
             _ => None,
         });
         let least = amounts.reduce(|least, amounts| least.into_iter().zip(amounts).map(|(a, b)| a.min(b)).collect());
-        least.map_or(0, |least| self.times(&least, supply))
+        least.map_or(0, |least| times(&self.usage.left[supply], &least))
     }
 
-    /// How often `amounts` go into what a shared device has left.
-    fn times(&self, amounts: &[Amount], supply: usize) -> u64 {
-        let times = |(&left, &amount): (&Amount, &Amount)| match amount {
-            _ if amount > left => 0,
-            1.. => u32::try_from(left / amount).unwrap_or(u32::MAX),
-            _ => u32::MAX,
-        };
-        self.usage.left[supply].iter().zip(amounts).map(times).min().unwrap_or(u32::MAX).into()
-    }
-
-    /// The most that each supply could still give.
+    /// The most that each supply could still give, leaving counters aside.
     pub fn stocks(&self) -> Vec<u64> {
-        let stock = |supply| if self.is_shared(supply) { self.shares(supply) } else { self.free(supply) };
+        let admins = self.problem.requests.iter().flatten().filter(|ask| ask.admin_access);
+        let admins = admins.map(|ask| ask.claim).collect::<BTreeSet<_>>().len() as u64;
+        let stock = |supply: usize| match self.supplies[supply].is_reusable {
+            true if self.is_shared(supply) => self.shares(supply),
+            true => self.untaken(supply) + admins,
+            false => self.untaken(supply),
+        };
         (0..self.supplies.len()).map(stock).collect()
     }
 
@@ -118,38 +129,42 @@ impl<'a> State<'a> {
     pub fn broken_constraint(&self, ask: &Ask, supply: usize) -> Option<usize> {
         ask.constraints.iter().copied().find(|&constraint| {
             let taken = &self.usage.values[constraint];
-            match self.value(constraint, supply) {
-                None => true,
-                Some(value) if self.problem.constraints[constraint].distinct => taken.contains(&value),
-                Some(value) => taken.first().is_some_and(|&first| first != value),
+            let own = self.problem.values(ask, constraint, self.supplies[supply].kind);
+            match self.problem.constraints[constraint].distinct {
+                true => own.is_empty() || own.iter().any(|value| taken.iter().any(|other| other.contains(value))),
+                false => !own.iter().any(|value| taken.iter().all(|other| other.contains(value))),
             }
         })
     }
 
     pub fn take(&mut self, ask: &Ask, supply: usize) {
-        if self.is_shared(supply) {
-            self.adjust_capacity(ask, supply, Amount::wrapping_sub);
-        } else {
-            self.usage.taken[supply] += 1;
+        for draw in self.draws(supply) {
+            let set = &mut self.usage.counter_sets[draw.set];
+            self.undo.push(set.clone());
+            set.take(draw);
         }
+        self.usage.taken[supply] += 1;
+        self.adjust_capacity(ask, supply, Amount::wrapping_sub);
         for &constraint in &ask.constraints {
-            let value = self.value(constraint, supply);
-            self.usage.values[constraint].extend(value);
+            let values = self.problem.values(ask, constraint, self.supplies[supply].kind);
+            self.usage.values[constraint].push(values.clone());
         }
-        self.usage.counted += u64::from(ask.limited);
+        self.usage.picks.extend(ask.limited.then_some((ask.claim, supply)));
     }
 
     /// Undoes the latest [`Self::take`].
     pub fn give_back(&mut self, ask: &Ask, supply: usize) {
-        if self.is_shared(supply) {
-            self.adjust_capacity(ask, supply, Amount::wrapping_add);
-        } else {
-            self.usage.taken[supply] -= 1;
+        self.usage.taken[supply] -= 1;
+        for draw in self.draws(supply).iter().rev() {
+            self.usage.counter_sets[draw.set] = self.undo.pop().unwrap_or_default();
         }
+        self.adjust_capacity(ask, supply, Amount::wrapping_add);
         for &constraint in &ask.constraints {
             self.usage.values[constraint].pop();
         }
-        self.usage.counted -= u64::from(ask.limited);
+        if ask.limited {
+            self.usage.picks.pop();
+        }
     }
 
     fn adjust_capacity(&mut self, ask: &Ask, supply: usize, adjust: fn(Amount, Amount) -> Amount) {
@@ -160,8 +175,8 @@ impl<'a> State<'a> {
         }
     }
 
-    /// The usage as far as it matters from `request` on, so that equal prospects compare equal.
-    pub fn prospects(&self, request: usize) -> Usage {
+    /// The usage as far as it matters from `request` on, so that states with the same future compare equal.
+    pub fn remainder(&self, request: usize) -> Usage {
         let mut usage = self.usage.clone();
         for (constraint, values) in usage.values.iter_mut().enumerate() {
             if self.problem.requests[request..].iter().flatten().any(|ask| ask.constraints.contains(&constraint)) {
@@ -171,46 +186,8 @@ impl<'a> State<'a> {
                 values.clear();
             }
         }
+        usage.picks.retain(|&(claim, _)| Some(claim) == self.problem.claim_of(request));
+        usage.picks.sort_unstable();
         usage
     }
-}
-
-fn supplies(problem: &Problem) -> Vec<Supply> {
-    let mut supplies: Vec<Supply> = Vec::new();
-    let mut families = BTreeMap::new();
-    // The traits of the latest kind, and how many devices in a row have had them.
-    let mut streak = (None, 0);
-    for (index, kind) in problem.kinds.iter().enumerate().filter(|(_, kind)| kind.count > 0) {
-        let fits: Vec<_> = problem.requests.iter().flatten().map(|ask| &ask.fits[index]).collect();
-        if fits.iter().all(|&fit| *fit == Fit::No) {
-            continue;
-        }
-        let values: Vec<_> = problem.constraints.iter().map(|constraint| constraint.values[index]).collect();
-        let traits = Some((fits, values, &kind.shared));
-        // An ask for all stops at the first device that is in use or breaks a constraint, and which comes first decides
-        // between a dead end and an error. Only neighbours are alike then, and only from the third in a row.
-        let ordered = problem.requests.iter().flatten().any(|ask| ask.may_conflict() && ask.fits[index].matches());
-        if streak.0 != traits {
-            streak = (traits.clone(), 0);
-        }
-
-        let mut numbers = 0..if kind.shared.is_some() { kind.count.min(MAX_DEVICES as u32) } else { kind.count };
-        while !numbers.is_empty() {
-            let alone = kind.shared.is_some() || ordered && streak.1 < 2;
-            let run = if alone { numbers.start..numbers.start + 1 } else { numbers.clone() };
-            let family = match ordered {
-                true if alone || streak.1 == 2 => supplies.len(),
-                true => supplies.len() - 1,
-                false => *families.entry(traits.clone()).or_insert(supplies.len()),
-            };
-            let supply = if alone { supplies.len() } else { family };
-            if supply == supplies.len() {
-                supplies.push(Supply { kind: index, runs: Vec::new(), family, size: 0 });
-            }
-            (numbers.start, streak.1) = (run.end, run.len().saturating_add(streak.1));
-            supplies[supply].size += run.len() as u64;
-            supplies[supply].runs.push((index, run));
-        }
-    }
-    supplies
 }

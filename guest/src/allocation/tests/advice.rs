@@ -1,58 +1,26 @@
 //! What a claim that does not fit is told.
 
 use super::*;
-use crate::dra::Constraint;
 
-/// Nodes of four 81559Mi devices, two on each `bus/root`. The claim `old` holds the first few that `held` gives.
-fn cluster(held: &[usize]) -> Inventory {
-    let mut inventory = inventory(&vec!["81559Mi".into(); held.len()]);
-    let property = |name: &str, value| Property { name: name.into(), value };
-    inventory.properties.truncate(1);
-    inventory.properties.extend([0, 1].map(|root| property("bus/root", PropertyValue::Int(root))));
-    inventory.properties.push(property("productName", PropertyValue::String("NVIDIA H100".into())));
-    inventory.properties.push(property("compute", PropertyValue::Version("9.0.0".into())));
-    let mut devices = Vec::new();
-    for (slice, &held) in inventory.slices.iter_mut().zip(held) {
-        let model = slice.devices.remove(0);
-        let gpu =
-            |at: u32| Device { name: format!("gpu-{at}"), properties: vec![0, 1 + at / 2, 3, 4], ..model.clone() };
-        slice.devices = (0..4).map(gpu).collect();
-        devices.extend(slice.devices[..held].iter().map(|device| HeldDevice {
-            request: "gpu".into(),
-            driver: DRIVER.into(),
-            pool: slice.pool.clone(),
-            device: device.name.clone(),
-            admin_access: false,
-            share: None,
-        }));
-    }
-    Inventory { holders: vec![Holder { subject: Subject::new("ResourceClaim", "old"), devices }], ..inventory }
+/// Nodes of four 81559Mi devices, two on each `bus/root`. A claim `old` holds the first few that `held` gives.
+fn cluster(held: &[usize]) -> Vec<Value> {
+    let gpu = |(at, gpu): (usize, Value)| {
+        let attributes = json!({ "bus/root": { "int": at / 2 }, "productName": { "string": "NVIDIA H100" }, "compute": { "version": "9.0.0" } });
+        with(gpu, "", json!({ "attributes": attributes, "capacity": { "memory": { "value": "81559Mi" } } }))
+    };
+    let slices = (0..held.len()).map(|node| slice(&format!("n{node}"), gpus(4).enumerate().map(gpu)));
+    let holders = held.iter().enumerate().map(|(node, &count)| {
+        holder("old", &format!("n{node}"), &(0..count).map(|at| format!("gpu-{at}")).collect::<Vec<_>>())
+    });
+    slices.chain(holders).collect()
 }
 
 /// Explains a claim with a request for each of `counts`, whose devices must agree on the attribute `same`.
-fn counting(inventory: Inventory, counts: &[i64], same: Option<&str>) -> Explanation {
-    let request = |(at, &count): (usize, &i64)| Request {
-        name: format!("r{at}"),
-        exactly: Some(Demand { count, ..any_device() }),
-        first_available: Vec::new(),
-    };
-    let constraint =
-        |name: &str| Constraint { requests: Vec::new(), match_attribute: Some(name.into()), distinct_attribute: None };
-    let devices = DeviceClaim {
-        requests: counts.iter().enumerate().map(request).collect(),
-        constraints: same.into_iter().map(constraint).collect(),
-        config: Vec::new(),
-    };
-    let subject = Subject::new("ResourceClaim", "new");
-    Fleet::load(inventory).unwrap().explain(&Claim { subject, path: "spec.devices".into(), devices, holder: None })
-}
-
-fn summaries(explanation: &Explanation) -> Vec<&str> {
-    explanation.misses.iter().flat_map(|miss| &miss.reasons).map(|reason| reason.summary.as_str()).collect()
-}
-
-fn messages(explanation: &Explanation) -> Vec<&str> {
-    explanation.findings.iter().map(|finding| finding.message.as_str()).collect()
+fn counting(cluster: Vec<Value>, counts: &[i64], same: Option<&str>) -> Explanation {
+    let requests = counts.iter().enumerate().map(|(at, count)| request(&format!("r{at}"), json!({ "count": count })));
+    let constraints = same.map(|name| json!([{ "matchAttribute": name }]));
+    let devices = json!({ "requests": Value::from_iter(requests), "constraints": constraints });
+    explain(cluster, object("ResourceClaim", "new", json!({ "devices": devices })))
 }
 
 #[test]
@@ -67,9 +35,9 @@ fn a_claim_larger_than_any_node_blames_no_holder() {
 
 #[test]
 fn a_small_node_blames_no_holder_when_another_fits() {
-    let mut inventory = cluster(&[1, 0]);
-    inventory.slices[0].devices.truncate(2);
-    assert_eq!(summaries(&counting(inventory, &[4], None)), ["too few devices for request `r0`: need 4, have 2"]);
+    let mut objects = cluster(&[1, 0]);
+    objects[0]["spec"]["devices"].as_array_mut().unwrap().truncate(2);
+    assert_eq!(summaries(&counting(objects, &[4], None)), ["too few devices for request `r0`: need 4, have 2"]);
 }
 
 #[test]
@@ -90,27 +58,23 @@ fn holders_are_named_where_freeing_would_help() {
     assert!(explanation.findings.is_empty());
 }
 
-/// `$A` stands for the driver's attributes.
-fn selectors(text: &str) -> Vec<Selector> {
-    vec![Selector { cel: Some(text.replace("$A", &format!(r#"device.attributes["{DRIVER}"]"#))) }]
-}
-
-fn selecting(inventory: Inventory, text: &str) -> Explanation {
-    explain(inventory, Demand { selectors: selectors(text), ..any_device() })
+fn selecting(cluster: Vec<Value>, text: &str) -> Explanation {
+    explain(cluster, claim("new", json!({ "selectors": selectors(text) })))
 }
 
 #[test]
 fn a_selector_that_matches_under_another_class_names_it() {
-    let mut inventory = cluster(&[0, 0]);
-    inventory.properties.push(Property { name: "profile".into(), value: PropertyValue::String("1g".into()) });
-    inventory.slices[1].devices.iter_mut().for_each(|device| device.properties.push(5));
-    inventory.classes[0].selectors = selectors("!has($A.profile)");
-    inventory.classes.push(DeviceClass { name: "mig".into(), selectors: selectors("has($A.profile)") });
+    let mut objects = cluster(&[0, 0]);
+    for device in objects[1]["spec"]["devices"].as_array_mut().unwrap() {
+        device["attributes"]["profile"] = json!({ "string": "1g" });
+    }
+    let class = |name, selector| object("DeviceClass", name, json!({ "selectors": selectors(selector) }));
+    objects.extend([class(DRIVER, "!has($A.profile)"), class("mig", "has($A.profile)")]);
     let note =
         "request `gpu` matches no device of the class `gpu.example.com`, but 4 devices match under the class `mig`";
-    assert_eq!(messages(&selecting(inventory.clone(), "$A.profile == '1g'"))[1..], [note]);
-    assert_eq!(messages(&selecting(inventory.clone(), "has($A.profile) && $A.profile == '1g'")), [note]);
-    assert!(selecting(inventory, "has($A.profile) && $A.profile == '2g'").findings.is_empty());
+    assert_eq!(messages(&selecting(objects.clone(), "$A.profile == '1g'"))[1..], [note]);
+    assert_eq!(messages(&selecting(objects.clone(), "has($A.profile) && $A.profile == '1g'")), [note]);
+    assert!(selecting(objects, "has($A.profile) && $A.profile == '2g'").findings.is_empty());
 }
 
 /// The first help among the findings, or else in the nearest miss.
@@ -147,7 +111,7 @@ fn a_misspelt_attribute_gets_no_guard() {
 #[test]
 fn a_refused_name_gets_the_one_that_the_fleet_has() {
     assert_eq!(help(&counting(cluster(&[0]), &[1], Some("root"))), "did you mean `bus/root`?");
-    let class = |name: &str| help(&explain(cluster(&[0]), Demand { device_class_name: name.into(), ..any_device() }));
+    let class = |name: &str| help(&explain(cluster(&[0]), claim("new", json!({ "deviceClassName": name }))));
     assert_eq!(class("example.com/gpu"), "did you mean `gpu.example.com`?");
     assert_eq!(class("Big GPU"), "there is only `gpu.example.com`");
 }
@@ -175,8 +139,8 @@ fn a_part_of_a_value_gets_contains() {
 #[test]
 fn a_request_for_capacity_is_told_when_the_decimal_amount_would_fit() {
     let help = |amount: &str| {
-        let capacity = vec![Entry { key: "memory".into(), value: amount.into() }];
-        explain(cluster(&[0]), Demand { capacity, ..any_device() }).misses[0].reasons[0].details[0].help.clone()
+        let claim = claim("new", json!({ "capacity": { "requests": { "memory": amount } } }));
+        explain(cluster(&[0]), claim).misses[0].reasons[0].details[0].help.clone()
     };
     assert_eq!(help("80Gi").unwrap(), "`80G` would match: `80Gi` counts in powers of 1024, and `80G` of 1000");
     assert_eq!(help("90Gi"), None);

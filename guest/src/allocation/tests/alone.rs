@@ -6,7 +6,6 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::dra::{Constraint, Taint};
 
 /// Enough devices for a property to have more values than are told apart one by one.
 const NODES: usize = 200;
@@ -16,18 +15,22 @@ struct Gpu {
     memory: u32,
     /// Which of its node's switches it hangs on.
     switch: Option<u32>,
+    /// Which of its node's two counters it takes, and how much.
+    counter: Option<(u32, u32)>,
     shared: bool,
     tainted: bool,
     held: bool,
 }
 
 fn nodes() -> impl Strategy<Value = Vec<Vec<Gpu>>> {
-    let rarely = || prop::bool::weighted(0.1);
-    prop_oneof![Just(3u32), Just(5000)].prop_flat_map(move |sizes| {
-        let gpu = (0..sizes, option::weighted(0.95, 0..2u32), rarely(), rarely(), rarely());
-        let gpu = gpu.prop_map(move |(size, switch, shared, tainted, held)| Gpu {
-            memory: 1 + size * (15_000 / sizes),
+    let rarely = || prop::bool::weighted(0.15);
+    prop_oneof![Just(1u32), Just(3), Just(5000)].prop_flat_map(move |sizes| {
+        let gpu =
+            (0..sizes, option::weighted(0.95, 0..2u32), option::of((0..2u32, 1..3u32)), rarely(), rarely(), rarely());
+        let gpu = gpu.prop_map(move |(size, switch, counter, shared, tainted, held)| Gpu {
+            memory: 15_000 - size * (15_000 / sizes),
             switch,
+            counter,
             shared,
             tainted,
             held,
@@ -36,66 +39,60 @@ fn nodes() -> impl Strategy<Value = Vec<Vec<Gpu>>> {
     })
 }
 
-fn claims() -> impl Strategy<Value = DeviceClaim> {
+fn claims() -> impl Strategy<Value = Value> {
     let selector = prop::sample::select(vec![
         format!(r#"device.capacity["{DRIVER}"].memory.isGreaterThan(quantity("4000"))"#),
-        format!(r#"device.attributes["{DRIVER}"].?switch.orValue(0) % 2 == 0"#),
+        "$A.?switch.orValue(0) % 2 == 0".into(),
     ]);
-    let demand = (0..3i64, option::of(selector), option::of(1..15_000u32)).prop_map(|(count, cel, memory)| Demand {
-        count,
-        allocation_mode: if count == 0 { "All".into() } else { String::new() },
-        selectors: cel.into_iter().map(|cel| Selector { cel: Some(cel) }).collect(),
-        capacity: memory.into_iter().map(|size| Entry { key: "memory".into(), value: size.to_string() }).collect(),
-        ..any_device()
+    let demand = (0..3i64, option::of(selector), option::of(1..15_000u32)).prop_map(|(count, cel, memory)| {
+        json!({
+            "count": count,
+            "allocationMode": (count == 0).then_some("All"),
+            "selectors": cel.map(|cel| selectors(&cel)),
+            "capacity": memory.map(|size| json!({ "requests": { "memory": size } })),
+        })
     });
-    (vec(demand, 1..3), option::of(any::<bool>())).prop_map(|(demands, distinct)| {
-        let request = |(at, demand)| Request { name: format!("r{at}"), exactly: Some(demand), first_available: vec![] };
-        let constraint = |distinct: bool| Constraint {
-            requests: Vec::new(),
-            match_attribute: (!distinct).then(|| format!("{DRIVER}/switch")),
-            distinct_attribute: distinct.then(|| format!("{DRIVER}/switch")),
-        };
-        DeviceClaim {
-            requests: demands.into_iter().enumerate().map(request).collect(),
-            constraints: distinct.into_iter().map(constraint).collect(),
-            config: Vec::new(),
-        }
+    let constraint = option::of(prop::sample::select(vec!["matchAttribute", "distinctAttribute"]));
+    (vec(demand, 1..3), constraint).prop_map(|(demands, constraint)| {
+        let requests = demands.into_iter().enumerate().map(|(at, demand)| request(&format!("r{at}"), demand));
+        let constraints = constraint.map(|kind| json!([{ kind: format!("{DRIVER}/switch") }]));
+        object(
+            "ResourceClaim",
+            "new",
+            json!({ "devices": { "requests": Value::from_iter(requests), "constraints": constraints } }),
+        )
     })
 }
 
-/// The inventory of `nodes`, which are numbered from `first`.
-fn fleet(nodes: &[Vec<Gpu>], first: usize) -> Fleet {
-    let mut inventory = inventory(&vec![String::new(); nodes.len()]);
-    let (mut properties, mut held) = (Vec::new(), Vec::new());
-    let mut position = |name: &str, value| {
-        let property = Property { name: name.into(), value };
-        let known = properties.iter().position(|other| *other == property);
-        known.unwrap_or_else(|| (properties.len(), properties.push(property)).0) as u32
-    };
-    for (number, (slice, gpus)) in (first as u32..).zip(inventory.slices.iter_mut().zip(nodes)) {
-        slice.devices.clear();
-        for (at, gpu) in gpus.iter().enumerate() {
-            let memory = PropertyValue::Capacity(Capacity { value: gpu.memory.to_string(), request_policy: None });
-            let switch = gpu.switch.map(|switch| position("switch", PropertyValue::Int((2 * number + switch).into())));
-            let taint = Taint { key: "broken".into(), value: String::new(), effect: "NoSchedule".into() };
-            slice.devices.push(Device {
-                name: format!("gpu-{at}"),
-                properties: switch.into_iter().chain([position("memory", memory)]).collect(),
-                taints: gpu.tainted.then_some(taint).into_iter().collect(),
-                allow_multiple_allocations: gpu.shared,
-            });
-            held.extend(gpu.held.then(|| HeldDevice {
-                request: "gpu".into(),
-                driver: DRIVER.into(),
-                pool: slice.pool.clone(),
-                device: format!("gpu-{at}"),
-                admin_access: false,
-                share: gpu.shared.then(|| vec![Entry { key: "memory".into(), value: (gpu.memory / 2).to_string() }]),
-            }));
-        }
+/// The objects of `nodes`, which are numbered from `first`.
+fn cluster(nodes: &[Vec<Gpu>], first: usize) -> Vec<Value> {
+    let mut objects = Vec::new();
+    for (number, gpus) in (first as u32..).zip(nodes) {
+        let node = format!("n{number:03}");
+        let devices = gpus.iter().enumerate().map(|(at, gpu)| {
+            json!({
+                "name": format!("gpu-{at}"),
+                "attributes": { "switch": gpu.switch.map(|switch| json!({ "int": 2 * number + switch })) },
+                "capacity": { "memory": { "value": gpu.memory } },
+                "taints": gpu.tainted.then(|| json!([{ "key": "broken", "effect": "NoSchedule" }])),
+                "allowMultipleAllocations": gpu.shared,
+                "consumesCounters": gpu.counter.map(|(name, amount)| {
+                    json!([{ "counterSet": "set", "counters": { format!("c{name}"): { "value": amount } } }])
+                }),
+            })
+        });
+        let counters = json!([{ "name": "set", "counters": { "c0": { "value": 2 }, "c1": { "value": 3 } } }]);
+        objects.push(with(slice(&node, devices), "/spec", json!({ "sharedCounters": counters })));
+        objects.extend(gpus.iter().enumerate().filter(|(_, gpu)| gpu.held).map(|(at, gpu)| {
+            let share = json!({ "consumedCapacity": gpu.shared.then(|| json!({ "memory": gpu.memory / 2 })) });
+            with(
+                holder(&format!("{node}-{at}"), &node, &[format!("gpu-{at}")]),
+                "/status/allocation/devices/results/0",
+                share,
+            )
+        }));
     }
-    let holders = vec![Holder { subject: Subject::new("ResourceClaim", "old"), devices: held }];
-    Fleet::load(Inventory { properties, holders, ..inventory }).unwrap()
+    objects
 }
 
 proptest! {
@@ -104,13 +101,12 @@ proptest! {
     })]
 
     #[test]
-    fn a_node_fits_in_a_fleet_exactly_if_it_fits_alone(nodes in nodes(), devices in claims()) {
-        let claim = Claim { subject: Subject::new("ResourceClaim", "new"), path: String::new(), devices, holder: None };
-        let together = fleet(&nodes, 0).explain(&claim);
+    fn a_node_fits_in_a_fleet_exactly_if_it_fits_alone(nodes in nodes(), claim in claims()) {
+        let together = explain(cluster(&nodes, 0), claim.clone());
         prop_assert_ne!(together.verdict, Verdict::Rejected);
         let fits = fitting(&together);
-        for at in (0..NODES).step_by(8) {
-            let alone = fleet(&nodes[at..=at], at).explain(&claim);
+        for at in (0..NODES).step_by(4) {
+            let alone = explain(cluster(&nodes[at..=at], at), claim.clone());
             prop_assert_eq!(fits.contains(&(at as u32)), !alone.fits.is_empty(), "on {:?}", nodes[at]);
         }
     }

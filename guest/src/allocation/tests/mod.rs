@@ -1,106 +1,146 @@
-//! Claims on fleets whose devices look alike and are not.
+//! Pods and claims on small clusters, written as Kubernetes' own objects.
 
 mod advice;
 mod alone;
+mod partitions;
+mod pods;
+mod recorded;
+mod releases;
+
+use serde_json::{Value, json};
 
 use super::*;
-use crate::component::exports::berth::policy::allocation::Device;
-use crate::dra::{Capacity, Demand, DeviceClaim, Property, PropertyValue, Request, Selector};
-use crate::types::{Entry, Subject};
+use crate::Standard;
+use crate::objects::Objects;
+use crate::types::Kubernetes;
 
 const DRIVER: &str = "gpu.example.com";
 
-/// Each node has a pool of its own with the one device `gpu`, which has the memory given.
-fn inventory(memories: &[String]) -> Inventory {
-    let name = |node| format!("n{node}");
-    let memory = |size: &String| Property {
-        name: "memory".into(),
-        value: PropertyValue::Capacity(Capacity { value: size.clone(), request_policy: None }),
-    };
-    let gpu = |node: usize| Device {
-        name: "gpu".into(),
-        properties: vec![node as u32],
-        taints: Vec::new(),
-        allow_multiple_allocations: false,
-    };
-    let slice = |node| Slice {
-        name: name(node),
-        driver: DRIVER.into(),
-        pool: name(node),
-        generation: 1,
-        slice_count: 1,
-        reach: Reach::Node(name(node)),
-        devices: vec![gpu(node)],
-    };
-    Inventory {
-        classes: vec![DeviceClass { name: DRIVER.into(), selectors: Vec::new() }],
-        nodes: (0..memories.len()).map(|node| Node { name: name(node), labels: Vec::new(), cordoned: false }).collect(),
-        properties: memories.iter().map(memory).collect(),
-        slices: (0..memories.len()).map(slice).collect(),
-        holders: Vec::new(),
-    }
+fn object(kind: &str, name: &str, spec: Value) -> Value {
+    json!({ "kind": kind, "metadata": { "name": name }, "spec": spec })
 }
 
-fn any_device() -> Demand {
-    Demand {
-        device_class_name: DRIVER.into(),
-        selectors: Vec::new(),
-        allocation_mode: String::new(),
-        count: 1,
-        admin_access: None,
-        tolerations: Vec::new(),
-        capacity: Vec::new(),
-    }
+/// `object` with more fields in the mapping at `pointer`.
+fn with(mut object: Value, pointer: &str, fields: Value) -> Value {
+    object.pointer_mut(pointer).unwrap().as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    object
 }
 
-fn explain(inventory: Inventory, demand: Demand) -> Explanation {
-    let requests = vec![Request { name: "gpu".into(), exactly: Some(demand), first_available: Vec::new() }];
-    let devices = DeviceClaim { requests, constraints: Vec::new(), config: Vec::new() };
-    let subject = Subject::new("ResourceClaim", "new");
-    Fleet::load(inventory).unwrap().explain(&Claim { subject, path: "spec.devices".into(), devices, holder: None })
+/// `$A` stands for the driver's attributes.
+fn selectors(text: &str) -> Value {
+    json!([{ "cel": { "expression": text.replace("$A", &format!(r#"device.attributes["{DRIVER}"]"#)) } }])
+}
+
+fn class() -> Value {
+    object("DeviceClass", DRIVER, json!({}))
+}
+
+/// A node's own pool.
+fn slice(node: &str, devices: impl IntoIterator<Item = Value>) -> Value {
+    let spec =
+        json!({ "driver": DRIVER, "nodeName": node, "pool": { "name": node }, "devices": Value::from_iter(devices) });
+    object("ResourceSlice", node, spec)
+}
+
+fn gpus(count: usize) -> impl Iterator<Item = Value> {
+    (0..count).map(|index| json!({ "name": format!("gpu-{index}") }))
+}
+
+fn request(name: &str, fields: Value) -> Value {
+    json!({ "name": name, "exactly": with(json!({ "deviceClassName": DRIVER }), "", fields) })
+}
+
+/// A claim with the one request `gpu`.
+fn claim(name: &str, fields: Value) -> Value {
+    object("ResourceClaim", name, json!({ "devices": { "requests": [request("gpu", fields)] } }))
+}
+
+/// A claim that has these devices of a pool.
+fn holder(name: &str, pool: &str, devices: &[impl AsRef<str>]) -> Value {
+    let results =
+        devices.iter().map(|it| json!({ "request": "gpu", "driver": DRIVER, "pool": pool, "device": it.as_ref() }));
+    let allocation = json!({ "devices": { "results": Value::from_iter(results) } });
+    with(claim(name, json!({})), "", json!({ "status": { "allocation": allocation } }))
+}
+
+/// Sets the release of the calls that follow on this thread.
+fn release(version: &str, gates: &[(&str, bool)]) {
+    let gates = gates.iter().map(|&(name, enabled)| crate::types::Gate { name: name.into(), enabled }).collect();
+    crate::context::enter(Kubernetes { version: version.into(), gates });
+}
+
+fn objects(all: impl IntoIterator<Item = Value>) -> Objects {
+    let mut objects = Objects::default();
+    all.into_iter().for_each(|object| objects.add(&object));
+    // A host sends equal parts once.
+    let mut firsts = std::collections::BTreeMap::new();
+    for part in objects.items.iter_mut().flat_map(|item| item.parts.iter_mut().chain(item.devices.iter_mut().flatten()))
+    {
+        let written = &objects.parts[*part as usize];
+        *part = *firsts.entry((&written.parent, &written.name, &written.json)).or_insert(*part);
+    }
+    objects
+}
+
+fn load(all: impl IntoIterator<Item = Value>) -> Fleet {
+    Fleet::load(objects(all), &Standard {}).unwrap()
+}
+
+/// Explains `target` in a cluster of these objects and the driver's class.
+fn explain(cluster: impl IntoIterator<Item = Value>, target: Value) -> Explanation {
+    load([target, class()].into_iter().chain(cluster)).explain(0)
 }
 
 fn fitting(explanation: &Explanation) -> Vec<u32> {
     explanation.fits.iter().flat_map(|fit| fit.nodes.clone()).collect()
 }
 
+fn summaries(explanation: &Explanation) -> Vec<&str> {
+    explanation.misses.iter().flat_map(|miss| &miss.reasons).map(|reason| reason.summary.as_str()).collect()
+}
+
+/// Those of the nearest miss.
+fn details(explanation: &Explanation) -> Vec<&str> {
+    explanation.misses[0].reasons.iter().flat_map(|reason| &reason.details).map(|it| it.message.as_str()).collect()
+}
+
+fn messages(explanation: &Explanation) -> Vec<&str> {
+    explanation.findings.iter().map(|finding| finding.message.as_str()).collect()
+}
+
 #[test]
 fn a_request_for_capacity_sees_each_size_however_many_there_are() {
-    let memories: Vec<_> = (1..=300).map(|size| format!("{size}Gi")).collect();
-    let capacity = vec![Entry { key: "memory".into(), value: "299Gi".into() }];
-    assert_eq!(fitting(&explain(inventory(&memories), Demand { capacity, ..any_device() })), [298, 299]);
+    let gpu = |size| json!({ "name": "gpu", "capacity": { "memory": { "value": format!("{size}Gi") } } });
+    let cluster = (1..=300).map(|size| slice(&format!("n{size:03}"), [gpu(size)]));
+    assert_eq!(
+        fitting(&explain(cluster, claim("new", json!({ "capacity": { "requests": { "memory": "299Gi" } } })))),
+        [298, 299]
+    );
 }
 
 #[test]
 fn a_device_stays_held_while_its_node_sees_only_an_earlier_generation() {
-    let mut inventory = inventory(&["1Gi".into(), "1Gi".into()]);
-    inventory.slices.iter_mut().for_each(|slice| (slice.pool, slice.slice_count) = ("rack".into(), 2));
-    (inventory.slices[1].generation, inventory.slices[1].devices[0].name) = (2, "other".into());
-    let held = HeldDevice {
-        request: "gpu".into(),
-        driver: DRIVER.into(),
-        pool: "rack".into(),
-        device: "gpu".into(),
-        admin_access: false,
-        share: None,
+    release("1.34", &[]);
+    let part = |node, generation, device| {
+        with(
+            slice(node, [json!({ "name": device })]),
+            "/spec/pool",
+            json!({ "name": "rack", "generation": generation }),
+        )
     };
-    inventory.holders.push(Holder { subject: Subject::new("ResourceClaim", "old"), devices: vec![held] });
-    let explanation = explain(inventory, any_device());
+    let cluster = [part("n0", 1, "gpu"), part("n1", 2, "other"), holder("old", "rack", &["gpu"])];
+    let explanation = explain(cluster, claim("new", json!({})));
     assert_eq!(fitting(&explanation), [1]);
-    assert_eq!(explanation.misses[0].reasons[0].summary, "request `gpu` needs 1, 0 free, 1 held by claim `old`");
+    assert_eq!(summaries(&explanation), ["request `gpu` needs 1, 0 free, 1 held by claim `old`"]);
 }
 
 #[test]
 fn a_device_that_no_node_can_use_hides_no_error_on_its_like() {
-    let mut inventory = inventory(&["1Gi".into(), "1Gi".into()]);
-    inventory.nodes.remove(0);
-    let erring = inventory.slices[1].devices[0].clone();
-    let sound = Device { name: "sound".into(), properties: vec![2], ..erring.clone() };
-    inventory.slices[1].devices = vec![sound, erring];
-    inventory.properties.push(Property { name: "ecc".into(), value: PropertyValue::Bool(true) });
-    let selectors = vec![Selector { cel: Some(format!(r#"device.attributes["{DRIVER}"].ecc"#)) }];
-    let explanation = explain(inventory, Demand { selectors, ..any_device() });
+    let sound = json!({ "name": "sound", "attributes": { "ecc": { "bool": true } } });
+    let cluster =
+        [object("Node", "n1", json!({})), slice("n0", gpus(1)), slice("n1", [sound].into_iter().chain(gpus(1)))];
+    let explanation = explain(cluster, claim("new", json!({ "selectors": selectors("$A.ecc") })));
     assert_eq!(explanation.verdict, Verdict::Allocated);
-    let [warning] = &explanation.findings[..] else { panic!("{:?}", explanation.findings) };
-    assert!(warning.message.contains("raises an error on device `gpu` of `n1`"), "{warning:?}");
+    let [warning] = messages(&explanation)[..] else { panic!("{:?}", explanation.findings) };
+    assert!(warning.contains("raises an error on device `gpu-0` of `n1`"), "{warning}");
 }

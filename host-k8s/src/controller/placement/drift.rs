@@ -22,7 +22,7 @@ use super::cached::Node;
 use super::report::Verdict;
 use crate::controller::Controller;
 use crate::controller::conditions::Conditions;
-use crate::dra::{POOL_LABEL, Published};
+use crate::dra::POOL_LABEL;
 use crate::watch::Cache;
 
 const CONDITION: &str = "AsDeclared";
@@ -119,7 +119,7 @@ impl<'a> Drift<'a> {
         let resource = ApiResource::erase::<K>(&());
         let api = Api::all_with(self.controller.client.clone(), &resource);
         Cache::start(api, Config::default(), &self.exchange.wake, move |mut object| {
-            let metadata = json!({ "name": object.metadata.name });
+            let metadata = json!({ "name": object.metadata.name, "uid": object.metadata.uid });
             let spec = object.data.get_mut("spec")?.take();
             Some(Spec(Document::from_object(&json!({ "kind": resource.kind, "metadata": metadata, "spec": spec }))))
         })
@@ -158,5 +158,5 @@ fn question(brief: &Brief, specs: &[Arc<Spec>]) -> anyhow::Result<DriftInput> {
         Document::from_object(&json!({ "kind": "Node", "metadata": { "name": name, "labels": { POOL_LABEL: pool } } }))
     });
     let input = Input { documents: specs.iter().map(|spec| spec.0.clone()).chain(nodes).collect(), texts: Vec::new() };
-    Ok(DriftInput { published: Published::read(&input)?.inventory, declared: brief.declared.clone() })
+    Ok(DriftInput { published: berth_input::objects::read(&input)?, declared: brief.declared.clone() })
 }
