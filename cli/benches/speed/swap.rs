@@ -22,7 +22,7 @@ pub fn run() {
 fn swaps() {
     let scratch = Scratch::new();
     // A custom section changes the digest, so each swap loads a module from the compile cache.
-    let modules = ["a", "b"].map(|name| scratch.write(name, [rollout::&[0, 2, 1], name.as_bytes()].concat()));
+    let modules = ["a", "b"].map(|name| scratch.write(name, [rollout::STANDARD, &[0, 2, 1], name.as_bytes()].concat()));
     Host::start(&modules[0], None).unwrap();
     let mut host = Host::start(&modules[1], Some(&scratch.path("state"))).unwrap();
     host.decide(features_of("n1")).unwrap();

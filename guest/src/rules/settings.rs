@@ -98,9 +98,7 @@ impl Reader {
         };
         match Rule::new(&source, variables, gives) {
             Ok(rule) => Some(rule),
-            Err(problem) => {
-                self.reject(path, words::finding(Finding::error, &problem, &source))
-            }
+            Err(problem) => self.reject(path, words::finding(Finding::error, &problem, &source)),
         }
     }
 }
