@@ -2,19 +2,24 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use berth_engine::types::{Finding, Subject};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::locate::{self, range_within};
-use super::yaml::{self, Converted};
+use super::mistake::{bare, mistake};
+use super::yaml::{self, Converted, block};
 use super::{Source, Text};
-use crate::report::{Place, Problem, nearest};
+use crate::report::{Place, Problem};
 
 /// Lists within lists are opened this many times.
 const MAX_LIST_DEPTH: usize = 8;
+/// A YAML file of this size is converted object by object, if it can be.
+const LARGE: usize = 32 << 10;
+/// The JSON of one of this size is not kept, but made again when it is read.
+const HUGE: usize = 32 << 20;
 
 /// An object from a file or from the API server.
 #[derive(Clone, Debug)]
@@ -31,8 +36,27 @@ pub struct Document {
 enum Origin {
     Json(Arc<Source>),
     Yaml(Arc<Source>, Converted),
+    Piece(Piece),
     /// Boxed, since caches keep it and a string that has grown has up to as much again to spare.
     Api(Box<str>),
+}
+
+/// One object of a large YAML file.
+#[derive(Debug)]
+struct Piece {
+    source: Arc<Source>,
+    bytes: Range<usize>,
+    json: OnceLock<String>,
+}
+
+impl Piece {
+    fn text(&self) -> &str {
+        &self.source.text[self.bytes.clone()]
+    }
+
+    fn convert(&self) -> Option<String> {
+        block::convert(&self.source, self.text())
+    }
 }
 
 impl Origin {
@@ -40,6 +64,7 @@ impl Origin {
         match self {
             Self::Json(source) => &source.text,
             Self::Yaml(_, converted) => &converted.json,
+            Self::Piece(piece) => piece.json.get_or_init(|| piece.convert().unwrap_or_default()),
             Self::Api(json) => json,
         }
     }
@@ -71,6 +96,15 @@ impl<'a> Header<'a> {
         let kind = field(',', r#""kind":"#).filter(|kind| !kind.get().ends_with(r#"List""#))?;
         let metadata = field(',', r#""metadata":"#)?;
         Some(Self { api_version: Some(api_version), kind: Some(kind), metadata: Some(metadata), items: Vec::new() })
+    }
+
+    fn read(&self) -> (String, Subject) {
+        fn or_default<'a, T: Deserialize<'a> + Default>(field: Option<&'a RawValue>) -> T {
+            field.and_then(|value| serde_json::from_str(value.get()).ok()).unwrap_or_default()
+        }
+        let Metadata { name, generate_name, namespace } = or_default(self.metadata);
+        let name = if name.is_empty() { generate_name } else { name };
+        (or_default(self.api_version), Subject { kind: or_default(self.kind), namespace: namespace.0, name: name.0 })
     }
 
     /// A repeated key, or `items` that is no list, must not hide what kind of object this is.
@@ -106,11 +140,36 @@ impl Document {
             let at = before + error.column().saturating_sub(1);
             Problem::at(Finding::error("invalid-json", format!("invalid JSON: {}", bare(&error))), source, at..at)
         };
+        if let Some(documents) = Self::read_pieces(source) {
+            return Ok(documents);
+        }
         match yaml::convert(source) {
             Ok(converted) => Self::split(Origin::Yaml(source.clone(), converted)).map_err(invalid_json),
             Err(_) if source.name.ends_with(".json") || source.name.ends_with(".jsonl") => Err(invalid_json(error)),
             Err(problem) => Err(problem),
         }
+    }
+
+    /// None unless the file is large, and is plain objects or one list of them.
+    fn read_pieces(source: &Arc<Source>) -> Option<Vec<Self>> {
+        let block::Pieces { objects, list } = block::pieces(Some(&source.text).filter(|text| text.len() >= LARGE)?)?;
+        if let Some(list) = &list {
+            let json = block::convert(source, list)?;
+            Header::anywhere(&json).kind.filter(|kind| kind.get() == r#""List""#)?;
+        }
+        let document = |bytes| {
+            let piece = Piece { source: source.clone(), bytes, json: OnceLock::new() };
+            let json = piece.convert().filter(|json| json.starts_with(if list.is_some() { "[{" } else { "{" }))?;
+            let object = object_in(&json);
+            let (api_version, subject) = Header::leading(object).unwrap_or_else(|| Header::anywhere(object)).read();
+            let bytes = range_within(&json, object);
+            if source.text.len() < HUGE {
+                piece.json.set(json).ok()?;
+            }
+            let is_object = !subject.kind.is_empty() && !subject.kind.ends_with("List");
+            is_object.then(|| Self { api_version, subject, origin: Arc::new(Origin::Piece(piece)), bytes })
+        };
+        objects.into_iter().map(document).collect()
     }
 
     /// An object from the API server.
@@ -163,17 +222,8 @@ impl Document {
     }
 
     fn new(origin: &Arc<Origin>, json: &str, header: &Header) -> Self {
-        fn or_default<'a, T: Deserialize<'a> + Default>(field: Option<&'a RawValue>) -> T {
-            field.and_then(|value| serde_json::from_str(value.get()).ok()).unwrap_or_default()
-        }
-        let Metadata { name, generate_name, namespace } = or_default(header.metadata);
-        let name = if name.is_empty() { generate_name } else { name };
-        Self {
-            api_version: or_default(header.api_version),
-            subject: Subject { kind: or_default(header.kind), namespace: namespace.0, name: name.0 },
-            origin: origin.clone(),
-            bytes: range_within(origin.json(), json),
-        }
+        let (api_version, subject) = header.read();
+        Self { api_version, subject, origin: origin.clone(), bytes: range_within(origin.json(), json) }
     }
 
     pub fn json(&self) -> &str {
@@ -182,7 +232,10 @@ impl Document {
 
     /// Like [`Self::json`], for one who reads it only once.
     pub(crate) fn with_json<T>(&self, read: impl FnOnce(&str) -> T) -> T {
-        read(self.json())
+        match &*self.origin {
+            Origin::Piece(piece) if piece.json.get().is_none() => read(object_in(&piece.convert().unwrap_or_default())),
+            _ => read(self.json()),
+        }
     }
 
     /// The namespace, with `default` for none.
@@ -231,6 +284,12 @@ impl Document {
         match &*self.origin {
             Origin::Json(source) => Some(Place { source: source.clone(), bytes: in_json() }),
             Origin::Yaml(source, yaml) => Some(Place { source: source.clone(), bytes: yaml.origin(in_json().start) }),
+            Origin::Piece(piece) => {
+                let yaml = yaml::convert_part(&piece.source, piece.text()).ok()?;
+                let field = locate::field(object_in(&yaml.json), path, prefer_key);
+                let Range { start, end } = yaml.origin(range_within(&yaml.json, field).start);
+                Some(Place { source: piece.source.clone(), bytes: piece.bytes.start + start..piece.bytes.start + end })
+            }
             Origin::Api(_) => None,
         }
     }
@@ -241,45 +300,8 @@ pub fn or_default_namespace(namespace: &str) -> &str {
     if namespace.is_empty() { "default" } else { namespace }
 }
 
-/// The message without its position, which for YAML is in JSON that the user never sees.
-fn bare(error: &serde_json::Error) -> String {
-    let position = format!(" at line {} column {}", error.line(), error.column());
-    error.to_string().trim_end_matches(&position).into()
-}
-
-/// Puts one of serde's messages in the user's words.
-fn mistake(path: String, message: &str) -> Finding {
-    let path = if path == "." { String::new() } else { path };
-    for (what, code, noun) in [("field", "unknown-field", "field"), ("variant", "unknown-value", "value")] {
-        if let Some(rest) = message.strip_prefix(&format!("unknown {what} `"))
-            && let Some((word, expected)) = rest.rsplit_once("`, expected ").or_else(|| rest.rsplit_once("`, there "))
-        {
-            let known: Vec<_> = expected.split('`').skip(1).step_by(2).collect();
-            let help = match nearest(word, known.iter().copied()) {
-                Some(near) => format!("did you mean `{near}`?"),
-                None if known.is_empty() => "remove it".into(),
-                None => format!("the known {noun}s are `{}`", known.join("`, `")),
-            };
-            return Finding::error(code, format!("unknown {noun} `{word}`")).at(path).with_help(help);
-        }
-    }
-    let code = if message.starts_with("missing field") { "missing-field" } else { "invalid-field" };
-    let Some((found, expected)) = message.strip_prefix("invalid ").and_then(|rest| rest.rsplit_once(", expected "))
-    else {
-        return Finding::error(code, message).at(path);
-    };
-    let found = match found.split_once(": ").map_or(found, |(_, found)| found) {
-        "map" => "a mapping",
-        "sequence" => "a list",
-        other => other.strip_prefix("floating point ").or_else(|| other.strip_prefix("integer ")).unwrap_or(other),
-    };
-    let expected = match expected {
-        "i32" | "i64" => "a whole number",
-        "u8" | "u16" | "u32" | "u64" | "usize" => "a whole number that is not negative or too large",
-        "a sequence" => "a list",
-        "a boolean" => "`true` or `false`",
-        other if other == "a map" || other.starts_with("struct ") => "a mapping",
-        other => other,
-    };
-    Finding::error(code, format!("expected {expected}, found {found}")).at(path)
+/// The one object in the JSON of a [`Piece`], which for an item is a list.
+fn object_in(json: &str) -> &str {
+    let json = json.trim_end();
+    json.strip_prefix('[').and_then(|json| json.strip_suffix(']')).unwrap_or(json)
 }

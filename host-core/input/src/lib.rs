@@ -2,6 +2,7 @@
 
 mod document;
 mod locate;
+mod mistake;
 pub mod objects;
 pub mod report;
 mod source;

@@ -181,3 +181,19 @@ fn a_bad_table_names_its_line() {
     let table = table("node,base\nr1,r1").unwrap();
     assert_eq!(table.problem(&table.rows[0], Finding::error("x", "y").at("base")).place.unwrap().bytes, 13..15);
 }
+
+#[test]
+fn a_large_dump_gives_the_same_objects_and_places() {
+    let node =
+        |number| format!("apiVersion: v1\nkind: Node\nmetadata:\n  name: n{number}\nparts:\n- count: {number}\n");
+    let item = |number| format!("- {}\n", node(number).trim_end().replace('\n', "\n  "));
+    let list = format!("apiVersion: v1\nitems:\n{}kind: List\n", (0..1000).map(item).collect::<String>());
+    let stream = (0..1000).map(node).collect::<Vec<_>>().join("---\n");
+    for (text, line) in [(list, 6002), (stream, 6999)] {
+        let text = text.replace("count: 999", "count: many");
+        // A comment sends the whole file the general way.
+        assert_eq!(values(&text), values(&format!("{text}# end")));
+        let problem = read("a.yaml", &text).unwrap().documents[999].parse::<Whole>().unwrap_err();
+        assert_eq!(marked(&problem), (line, "many"));
+    }
+}

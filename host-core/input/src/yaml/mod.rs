@@ -1,6 +1,8 @@
 //! YAML rewritten as JSON text, with a map back to the file. Scalars keep their spelling, so `9.10` can still be read
 //! as text.
 
+pub(super) mod block;
+
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
@@ -34,7 +36,12 @@ impl Converted {
 }
 
 pub(super) fn convert(source: &Arc<Source>) -> Result<Converted, Problem> {
-    let parser = Parser::new_from_str(&source.text);
+    convert_part(source, &source.text)
+}
+
+/// Places count from the start of `text`.
+pub(super) fn convert_part(source: &Arc<Source>, text: &str) -> Result<Converted, Problem> {
+    let parser = Parser::new_from_str(text);
     let mut writer = Writer { source, parser, out: Converted::default(), anchors: HashMap::new(), alias_bytes: 0 };
     loop {
         match writer.next()? {
