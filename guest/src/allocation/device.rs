@@ -150,8 +150,8 @@ impl Capacity {
     }
 
     /// An amount of this capacity, with the same kind of suffix.
-    pub fn show(&self, amount: Amount) -> Quantity {
-        self.size.with_nanos(amount)
+    pub fn show(&self, amount: Amount) -> String {
+        self.size.with_nanos(amount).rounded()
     }
 }
 
@@ -180,7 +180,7 @@ mod tests {
         let capacity = PropertyValue::Capacity(dra::Capacity { value: "80Gi".into(), request_policy: Some(policy) });
         let capacity =
             Property::parse(&dra::Property { name: "memory".into(), value: capacity }).unwrap().capacity.unwrap();
-        let show = |amount| capacity.show(amount).to_string();
+        let show = |amount| capacity.show(amount);
         capacity.consumption(wanted.map(|text| Quantity::parse(text).unwrap().nanos())).map(show).map_err(show)
     }
 

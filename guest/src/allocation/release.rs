@@ -85,7 +85,7 @@ impl Release {
             let message = format!("Kubernetes 1.{other} is judged as 1.{minor}, the nearest release that Berth knows");
             notes.push(Finding::note("unknown-release", message));
         }
-        let mut gates = defaults(minor) | in_evidence(objects, known.is_some());
+        let mut gates = with_evidence(defaults(minor), objects, known.is_some());
         for named in &given.gates {
             match GATES.iter().find(|(gate, ..)| gate.name() == named.name) {
                 Some((gate, ..)) if named.enabled => gates |= gate.bit(),
@@ -175,29 +175,31 @@ fn refuse_misspelling(name: &str) -> Result<(), Refusal> {
     })
 }
 
-/// The gates that the objects show to be on. Slices and taint rules always describe the cluster. A hand-written claim
+/// Adds the gates that the objects show to be on. Slices and taint rules always describe the cluster. A hand-written claim
 /// or class does so only where nothing else is known of it.
-fn in_evidence(objects: &Objects, knows_version: bool) -> u32 {
+fn with_evidence(mut gates: u32, objects: &Objects, knows_version: bool) -> u32 {
     let knows_cluster = knows_version || objects.items.iter().any(|item| item.stored);
-    let mut shown: Vec<Option<u32>> = vec![None; objects.parts.len()];
-    let mut gates = 0;
+    let mut is_seen = vec![false; objects.parts.len()];
     for item @ Object { subject, .. } in objects.items.iter().filter(|item| item.is_dra()) {
         let counts = item.stored || !knows_cluster || matches!(&*subject.kind, "ResourceSlice" | "DeviceTaintRule");
         for &part in item.parts.iter().chain(item.devices.iter().flatten()) {
             let written = &objects.parts[part as usize];
-            if counts || written.parent == "status" {
-                gates |= *shown[part as usize].get_or_insert_with(|| gates_shown_by(written));
+            if (counts || written.parent == "status") && !std::mem::replace(&mut is_seen[part as usize], true) {
+                gates |= if may_show_more(written, gates) { gates_shown_by(written) } else { 0 };
             }
         }
     }
     gates
 }
 
+/// A quick look, since a large cluster has many parts that are a name, a plain attribute or an ordinary allocation.
+fn may_show_more(Part { parent, name, json }: &Part, gates: u32) -> bool {
+    let mut fields = GATES.iter().filter(|(gate, ..)| gates & gate.bit() == 0).flat_map(|(.., fields)| *fields);
+    !(json.starts_with(r#"{"string":"#) || parent.starts_with("metadata") || matches!(&**name, "pool" | "reservedFor"))
+        && fields.any(|field| name == field || !json.starts_with('"') && json.contains(field))
+}
+
 fn gates_shown_by(part: &Part) -> u32 {
-    // Most parts are a name or a plain attribute.
-    if part.json.starts_with('"') && part.name != "extendedResourceName" || part.json.starts_with(r#"{"string":"#) {
-        return 0;
-    }
     let own = (part.parent.is_empty() || part.parent == "spec").then_some(part.name.as_str());
     // A driver's parameters and counters have names of its own choice.
     let is_open = |name: &str| matches!(name, "parameters" | "counters" | "data" | "metadata" | "consumedCapacity");

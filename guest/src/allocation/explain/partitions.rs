@@ -81,7 +81,7 @@ impl Scene<'_> {
         let (counter_name, size) = &spec.counters[counter];
         match state.left[counter] {
             0 => format!("`{name}` has no {} left for it", in_words(counter_name)),
-            left => format!("`{name}` has only {} of {size} {counter_name} left", size.with_nanos(left)),
+            left => format!("`{name}` has only {} of {size} {counter_name} left", size.with_nanos(left).rounded()),
         }
     }
 
