@@ -8,6 +8,7 @@ mod support;
 
 mod controller;
 mod counts;
+mod dumps;
 mod layout;
 mod measure;
 mod placement;
@@ -17,6 +18,7 @@ mod swap;
 
 const SECTIONS: &[(&str, fn())] = &[
     ("counts", counts::run),
+    ("dumps", dumps::run),
     ("layout", layout::run),
     ("scheduler", scheduler::run),
     ("placement", placement::run),

@@ -1,4 +1,4 @@
-//! Berth beside a real kube-scheduler, on the same fleet and the same claims. No claim fits anywhere.
+//! Berth beside a real kube-scheduler, on the same fleet and the same claims. The scheduler finds no node for any.
 
 use berth_engine::allocation::Verdict;
 use serde_json::{Value, json};
@@ -11,6 +11,7 @@ use crate::support::{Scratch, wait_for};
 /// The first is there to show how the cost grows to the last.
 const SIZES: [usize; 3] = [500, 1000, 5000];
 const ATTEMPTS: usize = 9;
+const KINDS: &str = "deviceclasses,resourceslices,nodes";
 const CLAIMS: usize = 51;
 const GPU: &str = r#"device.attributes["gpu.nvidia.com"]"#;
 
@@ -29,7 +30,7 @@ fn by_uuid(number: usize) -> String {
     format!(r#"{GPU}.uuid == "GPU-00000000-0000-0000-0000-{number:012}""#)
 }
 
-fn stuck_claim(name: &str, selector: &str) -> Value {
+pub fn stuck_claim(name: &str, selector: &str) -> Value {
     claim(name, json!({ "requests": [request("gpu", NVIDIA, 1, &[selector])] }))
 }
 
@@ -65,6 +66,7 @@ struct Figures {
     claims: [f64; 2],
     process: Process,
     megabytes: usize,
+    dump: String,
 }
 
 pub fn run() {
@@ -87,8 +89,16 @@ pub fn run() {
         let Process { milliseconds, cpu_milliseconds, peak_megabytes } = figures.process;
         let usage = format!("{} of CPU, {peak_megabytes:.0} MiB", ms(cpu_milliseconds));
         line(format!("A process on {} MB of JSON ({usage})", figures.megabytes), figures.attempts[0], milliseconds);
+        if nodes == SIZES[1] {
+            let yaml = cluster.kubectl(&["get", KINDS, "-o", "yaml"]);
+            let Process { milliseconds, cpu_milliseconds, .. } = explain_file("fleet.yaml", &yaml);
+            let work = format!("A process on {} MB of YAML ({} of CPU)", yaml.len() / 1_000_000, ms(cpu_milliseconds));
+            line(work, figures.attempts[0], milliseconds);
+        }
         figures
     });
+    println!();
+    busy(&cluster, &large.dump);
 
     println!();
     heading(&[&format!("From {} to {} nodes", SIZES[0], SIZES[2]), "Growth"]);
@@ -105,10 +115,12 @@ pub fn run() {
 fn measure(cluster: &Cluster, nodes: usize) -> Figures {
     let attempts = SELECTORS.map(|(_, selector)| {
         // The first attempt fills the scheduler's caches.
-        let times: Vec<_> = (0..=ATTEMPTS).map(|number| attempt(cluster, &selector(nodes + number))).collect();
+        let times: Vec<_> = (0..=ATTEMPTS)
+            .map(|number| attempt(cluster, |name| stuck_claim(name, &selector(nodes + number))))
+            .collect();
         median(times[1..].iter().copied())
     });
-    let dump = cluster.kubectl(&["get", "deviceclasses,resourceslices,nodes", "-o", "json"]);
+    let dump = cluster.kubectl(&["get", KINDS, "-o", "json"]);
     let claims = SELECTORS.map(|(_, selector)| {
         let claims = (0..CLAIMS).map(|number| stuck_claim(&format!("claim-{number}"), &selector(nodes + number)));
         let (mut fleet, claims) = measure::fleet(&[&dump, &list(claims)], "claim-");
@@ -120,16 +132,69 @@ fn measure(cluster: &Cluster, nodes: usize) -> Figures {
             })
         }))
     });
+    let process = explain_file("fleet.json", &dump);
+    Figures { attempts, claims, process, megabytes: dump.len() / 1_000_000, dump }
+}
+
+fn explain_file(name: &str, dump: &str) -> Process {
     let scratch = Scratch::new();
-    let claim = scratch.write("claim.json", stuck_claim("claim", &four_clauses(nodes)).to_string());
-    let process = measure::process(&["explain", &scratch.write("fleet.json", &dump), &claim], 1);
-    Figures { attempts, claims, process, megabytes: dump.len() / 1_000_000 }
+    let claim = scratch.write("claim.json", stuck_claim("claim", &four_clauses(1)).to_string());
+    measure::process(&["explain", &scratch.write(name, dump), &claim], 1)
+}
+
+/// One more pod that wants 4 GPUs, where claims hold from 5 to 8 of each node's. `idle` is a dump from before.
+fn busy(cluster: &Cluster, idle: &str) {
+    let holders = (0..SIZES[2]).map(|number| {
+        let mut random = fastrand::Rng::with_seed(number as u64);
+        let (count, pool) = (random.usize(5..=8), format!("node-{number:04}"));
+        let held = random.choose_multiple(0..8, count).into_iter();
+        let results =
+            held.map(|gpu| json!({ "request": "gpu", "driver": NVIDIA, "pool": pool, "device": format!("gpu-{gpu}") }));
+        let mut holder =
+            claim(&format!("holder-{number}"), json!({ "requests": [request("gpu", NVIDIA, count, &[])] }));
+        holder["status"] = json!({ "allocation": { "devices": { "results": Value::from_iter(results) } } });
+        holder
+    });
+    let holders: Vec<_> = holders.collect();
+    cluster.create(holders.clone());
+    let holders = list(holders);
+    cluster
+        .try_kubectl(&["apply", "--server-side", "--subresource=status", "--validate=false", "-f", "-"], &holders)
+        .exits(0);
+
+    let wanting = |name: &str, number: usize| {
+        let selector = four_clauses(number).replace("isGreaterThan(semver(\"9.", "isGreaterThan(semver(\"8.");
+        claim(name, json!({ "requests": [request("gpu", NVIDIA, 4, &[&selector])] }))
+    };
+    let theirs = median((0..=ATTEMPTS).map(|number| attempt(cluster, |name| wanting(name, number))).skip(1));
+    let pods = (0..CLAIMS).flat_map(|number| {
+        let mut pod = pod(&format!("claim-{number}"));
+        pod["metadata"]["name"] = format!("pod-{number}").into();
+        [pod, wanting(&format!("claim-{number}"), number)]
+    });
+    let pods = list(pods);
+    let [on_idle, on_busy] = [("", Verdict::Allocated), (&*holders, Verdict::Unallocatable)].map(|(held, verdict)| {
+        let (mut fleet, pods) = measure::fleet(&[idle, held, &pods], "pod-");
+        median(
+            pods.into_iter().map(|pod| milliseconds(|| assert_eq!(fleet.explain(&[pod]).unwrap()[0].verdict, verdict))),
+        )
+    });
+    heading(&[
+        "One more pod",
+        "Scheduler's attempt",
+        "Berth",
+        "Times faster",
+        "Berth on the idle fleet",
+        "Busy over idle",
+    ]);
+    let (faster, dearer) = (format!("{:.0}", theirs / on_busy), format!("{:.1}x", on_busy / on_idle));
+    row(&[format!("{} busy nodes", SIZES[2]), ms(theirs), ms(on_busy), faster, ms(on_idle), dearer]);
 }
 
 /// How long the scheduler takes, by its own clock, to find that a new claim fits nowhere.
-fn attempt(cluster: &Cluster, selector: &str) -> f64 {
+fn attempt(cluster: &Cluster, claim: impl Fn(&str) -> Value) -> f64 {
     let name = format!("claim-{}", fastrand::u64(..));
-    cluster.create([stuck_claim(&name, selector)]);
+    cluster.create([claim(&name)]);
     // The claim has to reach the scheduler's cache before its pod does.
     std::thread::sleep(std::time::Duration::from_millis(200));
     let before = failed_attempts(cluster);

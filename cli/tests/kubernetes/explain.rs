@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::support::dra::{NVIDIA, claim, class, gpus, list, memory_at_least, node, pod, request, slice};
 use crate::support::kubernetes::Cluster;
-use crate::support::{Scratch, wait_until};
+use crate::support::{Scratch, berth, wait_until};
 
 #[test]
 fn a_live_cluster_is_explained_as_its_scheduler_decides() {
@@ -25,6 +25,8 @@ fn a_live_cluster_is_explained_as_its_scheduler_decides() {
     let live = cluster
         .berth(&["explain", "--live"])
         .exits(1)
+        .prints("Pod default/second: unallocatable")
+        .prints("without pod `default/first` and claim `default/first`")
         .prints("default/first: allocated already on big")
         .prints("request `gpu` needs 2, 1 free, 3 held by claim `default/first`")
         .prints("memory is 23034Mi");
@@ -44,13 +46,36 @@ fn a_live_cluster_is_explained_as_its_scheduler_decides() {
 }
 
 #[test]
-fn a_user_who_may_not_list_is_told_what_is_missing() {
+fn a_user_who_may_list_only_some_kinds_gets_what_can_be_said() {
     let cluster = Cluster::start();
     let mut config: serde_json::Value =
         serde_json::from_str(&cluster.kubectl(&["config", "view", "-o", "json"])).unwrap();
     config["users"][0]["user"]["token"] = cluster.kubectl(&["create", "token", "default"]).trim().into();
     let scratch = Scratch::new();
-    let mut berth = crate::support::command();
-    berth.args(["explain", "--live"]).env("KUBECONFIG", scratch.write("kubeconfig", config.to_string()));
-    crate::support::run(&mut berth, "").exits(2).reports("cannot list").reports("is forbidden");
+    let kubeconfig = scratch.write("kubeconfig", config.to_string());
+    let explain = |args: &[&str]| berth(&[&["explain", "--live", "--kubeconfig", &kubeconfig], args].concat());
+    explain(&[]).exits(2).reports("cannot list").reports("is forbidden");
+
+    let wanting = |name, count| claim(name, json!({ "requests": [request("gpu", NVIDIA, count, &[])] }));
+    cluster.create([
+        class(NVIDIA, &[]),
+        node("n", json!({})),
+        slice("n", NVIDIA, gpus(2, "1Gi")),
+        wanting("large", 3),
+        pod("large"),
+    ]);
+    let account = "--serviceaccount=default:default";
+    for (scope, resources) in [("role", "pods,resourceclaims"), ("clusterrole", "nodes,resourceslices,deviceclasses")] {
+        cluster.kubectl(&["create", scope, "some", "--verb=list", "--resource", resources]);
+        cluster.kubectl(&["create", &format!("{scope}binding"), "some", &format!("--{scope}=some"), account]);
+    }
+    wait_until("the rights to count", || explain(&["pod/large"]).stdout.contains("need 3, have 2"));
+    explain(&["pod/large"])
+        .exits(1)
+        .prints("Pod default/large: unallocatable")
+        .reports("`resourceclaims.resource.k8s.io`");
+    explain(&[&scratch.write("small.json", list([wanting("small", 1), pod("small")]))])
+        .exits(1)
+        .prints("Pod small: undetermined")
+        .prints("the cluster's ResourceClaim objects, which this user may not list");
 }

@@ -4,9 +4,11 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod cells;
 mod connection;
 mod explain;
 mod fleets;
 mod operation;
 mod placement;
+mod pods;
 mod topology;
