@@ -62,23 +62,40 @@ fn flags(key: &str, arg: &Arg, value: &RawValue) -> Result<Vec<String>, String> 
         let on: bool = serde_json::from_str(json).map_err(|_| "expected `true` or `false`")?;
         return Ok(Vec::from_iter(on.then(|| format!("--{key}"))));
     }
-    let values = match json.as_bytes().first() {
-        Some(b'{') => Ok(vec![Text(json.into())]),
-        Some(b'[') => serde_json::from_str(json),
-        _ => serde_json::from_str(json).map(|value| vec![value]),
+    let flag = |value: &RawValue| {
+        let text =
+            if value.get().starts_with('{') { Ok(Text(value.get().into())) } else { serde_json::from_str(value.get()) };
+        text.map(|Text(text)| format!("--{key}={text}")).map_err(|_| "expected a value or a list of them".into())
     };
-    Ok(values
-        .map_err(|_| "expected a value or a list of them")?
-        .iter()
-        .map(|Text(text)| format!("--{key}={text}"))
-        .collect())
+    serde_json::from_str(json).unwrap_or_else(|_| vec![value]).into_iter().map(flag).collect()
+}
+
+/// Reads the value of the flag `name`, a mapping whose keys are the flags of `T`. The environment plays no part.
+pub fn parse_mapping<T: clap::Args>(name: &str, text: &str) -> Result<T, Problem> {
+    let command = T::augment_args(Command::new("berth").no_binary_name(true)).mut_args(|arg| arg.env(None));
+    let invalid = |message: String| Finding::error("invalid-field", message);
+    let mut arguments = Vec::new();
+    for document in Document::read_all(&Source::decode(name, text.into())?)? {
+        for (key, value) in document.parse::<BTreeMap<String, &RawValue>>()? {
+            let Some(arg) = command.get_arguments().find(|arg| arg.get_long() == Some(&key)) else {
+                return Err(document.problem(unknown(&key, command.get_arguments().filter_map(Arg::get_long))));
+            };
+            arguments.extend(flags(&key, arg, value).map_err(|reason| document.problem(invalid(reason).at(&key)))?);
+        }
+    }
+    let parsed = command.try_get_matches_from(arguments).and_then(|matches| T::from_arg_matches(&matches));
+    parsed.map_err(|error| invalid(format!("in `{name}`, {}", first_line(&error))).into())
+}
+
+fn first_line(error: &clap::Error) -> String {
+    error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: ").into()
 }
 
 /// Tries a flag alone, so that a bad value is reported at its line of the file.
 fn check(cli: Command, flag: &str) -> Result<(), String> {
     match cli.try_get_matches_from(["berth", COMMAND, flag]) {
         Err(error) if matches!(error.kind(), ErrorKind::ValueValidation | ErrorKind::InvalidValue) => {
-            Err(error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: ").into())
+            Err(first_line(&error))
         }
         _ => Ok(()),
     }

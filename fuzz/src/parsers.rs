@@ -6,19 +6,22 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use berth_engine::types::Finding;
+use berth_host_k8s::inventory::{Purpose, Sources};
 use berth_host_k8s::modelplane;
 use berth_host_slurm::{listing, loaded::Loaded};
 use berth_input::report::Problem;
 use berth_input::{Input, Source};
 use berth_layout::Stored;
 use berth_topology::hostlist;
-use berth_topology::{Columns, Dialect, Sheets};
+use berth_topology::{Folder, Line, Output, Plugin, Topology};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if let Ok(stored) = Stored::decode("ledger", bytes) {
         assert!(Stored::decode("ledger", &stored.encode()).is_ok_and(|again| again == stored));
     }
-    let Ok(source) = Source::decode("input", bytes.into()) else { return };
+    let Some(source) = Source::decode_all("input", bytes.into()).ok().and_then(|mut sheets| sheets.pop()) else {
+        return;
+    };
     let _ = Loaded::parse(&source.text);
     // Ranges may expand a few bytes to their limit, which is slow and finds nothing new.
     if !source
@@ -38,12 +41,19 @@ fn slurm_text(source: &Arc<Source>) {
         let again = hostlist::expand(&hostlist::compress(names.iter().map(String::as_str))).unwrap_or_default();
         assert_eq!(BTreeSet::from_iter(again), BTreeSet::from_iter(names));
     }
-    placed(Sheets::read(std::slice::from_ref(source), Columns::Layout).and_then(|sheets| sheets.inventory()));
-    for dialect in [Dialect::Conf, Dialect::Yaml("berth".into())] {
-        if let Some(Some(topology)) = placed(dialect.parse(source)) {
-            placed(dialect.rewrite(source, &topology));
+    let files = Folder::ConfigMap(Arc::default());
+    for (name, plugin) in
+        ["topology.conf", "topology.yaml"].into_iter().flat_map(|name| [(name, Plugin::Block), (name, Plugin::Tree)])
+    {
+        let output = Output::new(name.into(), ("berth", plugin), Some(source.text.clone()), files.clone());
+        if let Some(Some(topology)) = placed(output.topology()) {
+            placed(output.text_for(&Topology { blocks: vec![Line::new("b", ["n1"])], ..topology.clone() }));
+            drop(topology.seed());
         }
     }
+    // Sheets, and what `nvidia-smi` and `ibnetdiscover` print.
+    let input = Input { texts: vec![source.clone()], ..Input::default() };
+    placed(Sources::default().read(&input, None, Purpose::Both));
 }
 
 fn objects(input: &Input) {

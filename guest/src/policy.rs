@@ -70,9 +70,15 @@ pub trait Policy: Sized {
         FieldEffect::Unknown
     }
 
-    /// Lays nodes out in blocks.
+    /// Lays nodes out in blocks. The default asks [`Self::block_name`].
     fn lay_out(&self, input: LayoutInput) -> Result<Layout, Refusal> {
-        topology::lay_out(input)
+        topology::lay_out(self, input)
+    }
+
+    /// Names a block when a rack first takes it, unless the inventory does. None leaves the usual name. So does an error,
+    /// which is reported.
+    fn block_name(&self, _block: &topology::NewBlock) -> Result<Option<String>, String> {
+        Ok(None)
     }
 
     /// Works out which Slurm nodes need other features. The default asks [`Self::node_features`].

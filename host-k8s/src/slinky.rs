@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use berth_engine::types::Finding;
+use berth_input::report::Problem;
 use k8s_openapi::api::core::v1::Pod;
 use kube::api::ObjectMeta;
 use serde::Deserialize;
@@ -12,6 +14,8 @@ pub const FEATURES_ANNOTATION: &str = "features.slinky.slurm.net/spec";
 pub const WORKER_SELECTOR: &str = "app.kubernetes.io/name=slurmd";
 
 const NODESET_LABEL_PREFIX: &str = "nodeset.slinky.slurm.net/";
+/// Holds the name of the Controller that a pod belongs to.
+const CLUSTER_LABEL: &str = "slinky.slurm.net/cluster";
 const SCALING_MODE_LABEL: &str = "nodeset.slinky.slurm.net/scaling-mode";
 
 /// The parts of a Pod that decide its Slurm name.
@@ -44,6 +48,8 @@ pub struct Worker {
     kubernetes_node: String,
     slurm_name: String,
     terminating: bool,
+    /// Its namespace and its Controller, if it names one.
+    pub cluster: Option<(String, String)>,
 }
 
 impl WorkerPod {
@@ -62,10 +68,12 @@ impl WorkerPod {
             return None;
         }
         let node = given(&self.spec.node_name)?;
+        let cluster = self.metadata.labels.as_ref().and_then(|labels| labels.get(CLUSTER_LABEL));
         Some(Worker {
             kubernetes_node: node.into(),
             slurm_name: self.slurm_name(node)?.into(),
             terminating: self.metadata.deletion_timestamp.is_some(),
+            cluster: cluster.map(|name| (self.metadata.namespace.clone().unwrap_or_default(), name.clone())),
         })
     }
 
@@ -85,6 +93,23 @@ impl WorkerPod {
 
 fn given(field: &Option<String>) -> Option<&str> {
     field.as_deref().filter(|text| !text.is_empty())
+}
+
+/// The workers of the `wanted` Slurm. Those of several must not be mixed.
+pub fn of_one_cluster<'a>(workers: &[&'a Worker], wanted: Option<&str>) -> Result<Vec<&'a Worker>, Problem> {
+    let is_wanted =
+        |worker: &&Worker| wanted.is_none_or(|wanted| worker.cluster.as_ref().is_none_or(|(_, name)| name == wanted));
+    let workers: Vec<_> = workers.iter().copied().filter(is_wanted).collect();
+    let clusters: BTreeSet<_> = workers.iter().filter_map(|worker| worker.cluster.as_ref()).collect();
+    if clusters.len() < 2 {
+        return Ok(workers);
+    }
+    let names = Vec::from_iter(clusters.iter().map(|(namespace, name)| format!("`{namespace}/{name}`")));
+    let finding =
+        Finding::error("several-slurms", format!("the NodeSet pods belong to several Slurms: {}", names.join(", ")));
+    Err(finding
+        .with_help("choose one with `--namespace` and `--slinky-cluster`, or `slinky.cluster` in a BlockTopology")
+        .into())
 }
 
 /// The Slurm names on each Kubernetes node. A terminating pod gives its name up to the pod that replaces it.
@@ -138,8 +163,12 @@ mod tests {
 
     #[test]
     fn a_terminating_pod_keeps_its_name_only_until_it_is_replaced() {
-        let on =
-            |node: &str, terminating| Worker { kubernetes_node: node.into(), slurm_name: "w0".into(), terminating };
+        let on = |node: &str, terminating| Worker {
+            kubernetes_node: node.into(),
+            slurm_name: "w0".into(),
+            terminating,
+            cluster: None,
+        };
         let nodes = |workers: &[Worker]| slurm_names(workers).into_keys().collect::<Vec<_>>();
         assert_eq!(nodes(&[on("old", true)]), ["old"]);
         assert_eq!(nodes(&[on("old", true), on("new", false)]), ["new"]);

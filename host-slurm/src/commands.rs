@@ -1,21 +1,16 @@
-//! Feature updates as `scontrol` commands.
+//! Updates as `scontrol` commands.
 
 use berth_engine::features::FeatureUpdate;
 
-/// Both lists always go together: Slurm makes every feature active when it is given only the available ones.
-pub(crate) fn update_arguments(nodes: &str, available: &[String], active: &[String]) -> [String; 4] {
-    [
-        "update".into(),
-        format!("NodeName={nodes}"),
-        format!("AvailableFeatures={}", available.join(",")),
-        format!("ActiveFeatures={}", active.join(",")),
-    ]
-}
+use crate::setting::Setting;
 
 /// The command that makes `update`, on one line that is safe to paste into a shell.
-pub fn shell_command(update: &FeatureUpdate) -> String {
-    let arguments = update_arguments(&update.node, &update.available, &update.active);
-    format!("scontrol {}", arguments.map(|argument| quote(&argument)).join(" "))
+pub fn shell_command(FeatureUpdate { node, available, active }: &FeatureUpdate) -> String {
+    setting_command(node, &Setting::Features { available: available.clone(), active: active.clone() })
+}
+
+pub(crate) fn setting_command(nodes: &str, setting: &Setting) -> String {
+    format!("scontrol {}", Vec::from_iter(setting.arguments(nodes).iter().map(|argument| quote(argument))).join(" "))
 }
 
 /// Features that Berth does not own are written back as they are, and Slurm lets them hold any character.

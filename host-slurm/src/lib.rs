@@ -6,3 +6,6 @@ pub mod daemon;
 pub mod listing;
 pub mod loaded;
 pub mod nodes;
+mod partitions;
+pub mod setting;
+mod slurm_conf;

@@ -3,69 +3,62 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result};
-use berth_topology::hostlist;
-use berth_topology::{Line, Topology};
-
-use crate::nodes::Node;
-
-/// What Slurm calls the topology that it reads from `topology.conf`.
-pub(crate) const CONF_TOPOLOGY: &str = "default";
+use berth_topology::{Line, Topology, hostlist};
 
 #[derive(Debug, Default)]
 pub struct Loaded {
-    /// These echo the file, nodes that Slurm does not know included, until an override rewrites one.
-    blocks: Vec<Line>,
-    sizes: BTreeSet<u32>,
-    /// The nodes that are really in a block. Only aggregates show them, so a topology of one level does not.
+    /// Blocks echo the file, nodes that Slurm does not know included, until an override rewrites one.
+    pub(crate) topology: Topology,
+    /// The nodes that are really in a line. Of blocks only aggregates show them, so a topology of one level does not.
     pub(crate) members: Option<BTreeSet<String>>,
-}
-
-/// How a loaded topology compares with the one that is wanted.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Likeness {
-    Same,
-    /// It differs only in nodes that a reconfigure would not move: those with an override, and those Slurm lacks.
-    Equivalent,
-    Different,
 }
 
 impl Loaded {
     /// Lines of any other kind of topology are passed over.
     pub fn parse(text: &str) -> Result<Self> {
-        let mut loaded = Self::default();
+        let (mut blocks, mut leaves, mut switches) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut sizes, mut members) = (BTreeSet::new(), None::<BTreeSet<_>>);
         for line in text.lines() {
-            let fields: BTreeMap<_, _> = line.split_whitespace().filter_map(|word| word.split_once('=')).collect();
-            let nodes = || {
-                hostlist::expand(fields.get("Nodes").unwrap_or(&""))
-                    .context("cannot read the topology that Slurm shows")
-            };
-            if let Some(name) = fields.get("BlockName") {
-                loaded.blocks.push(Line::new(name, nodes()?));
-            } else if fields.contains_key("AggregatedBlock") {
-                loaded.members.get_or_insert_default().extend(nodes()?);
+            // A block's nodes are shown as they were written, which may be with spaces.
+            let mut fields = BTreeMap::<_, String>::new();
+            let mut key = "";
+            for word in line.split_whitespace() {
+                let value;
+                (key, value) = word.split_once('=').unwrap_or((key, word));
+                fields.entry(key).and_modify(|all| all.extend([" ", value])).or_insert(value.into());
             }
-            loaded.sizes.extend(fields.get("BlockSize").and_then(|size| size.parse::<u32>().ok()));
+            let list = |key| {
+                let list = fields.get(key).map_or("", String::as_str).trim_start_matches("(null)");
+                hostlist::expand(list).context("cannot read the topology that Slurm shows")
+            };
+            match (fields.get("BlockName"), fields.get("SwitchName")) {
+                (Some(name), _) => blocks.push(Line::new(name, list("Nodes")?)),
+                (_, Some(name)) if fields.contains_key("Switches") => switches.push(Line::new(name, list("Switches")?)),
+                (_, Some(name)) => leaves.push(Line::new(name, list("Nodes")?)),
+                _ if fields.contains_key("AggregatedBlock") => members.get_or_insert_default().extend(list("Nodes")?),
+                _ => {}
+            }
+            sizes.extend(fields.get("BlockSize").and_then(|size| size.parse::<u32>().ok()));
         }
-        Ok(loaded)
+        if leaves.is_empty() {
+            return Ok(Self { topology: Topology::of_blocks(sizes.into_iter().collect(), blocks), members });
+        }
+        let members = leaves.iter().flat_map(|leaf| leaf.nodes.clone()).collect();
+        Ok(Self { topology: Topology::tree(leaves, switches), members: Some(members) })
     }
 
-    pub(crate) fn compare(&self, wanted: &Topology, nodes: &BTreeMap<String, Node>) -> Likeness {
-        let names = |blocks: &[Line]| Vec::from_iter(blocks.iter().map(|line| line.name.clone()));
-        // Releases before 25.05 show no sizes.
-        let other_sizes = !self.sizes.is_empty() && self.sizes != wanted.block_sizes.iter().copied().collect();
-        if other_sizes || names(&self.blocks) != names(&wanted.blocks) {
-            return Likeness::Different;
+    /// Takes the sizes of a file if Slurm would show these for it. It drops those above the first that covers every line,
+    /// and shows none before 25.05.
+    pub(crate) fn complete_sizes(&mut self, file: &Topology) {
+        let covered = file.nodes_per_block().saturating_mul(self.topology.blocks.len());
+        let last = file.block_sizes.iter().position(|&size| size as usize >= covered).unwrap_or(usize::MAX - 1);
+        let mut expected: Vec<_> = file.block_sizes.iter().take(last + 1).copied().collect();
+        expected.dedup();
+        if [&expected, &file.block_sizes, &Vec::new()].contains(&&self.topology.block_sizes)
+            || file.block_sizes.is_empty()
+        {
+            self.topology.block_sizes.clone_from(&file.block_sizes);
         }
-        if self.blocks == wanted.blocks {
-            return Likeness::Same;
-        }
-        let overridden = |name: &String| nodes.get(name).is_some_and(|node| !node.overrides.is_empty());
-        let agree = |(loaded, wanted): (&Line, &Line)| {
-            let mut extra = loaded.nodes.iter().filter(|name| wanted.nodes.binary_search(name).is_err());
-            let mut missing = wanted.nodes.iter().filter(|name| loaded.nodes.binary_search(name).is_err());
-            extra.all(overridden) && missing.all(|name| overridden(name) || !nodes.contains_key(name))
-        };
-        if self.blocks.iter().zip(&wanted.blocks).all(agree) { Likeness::Equivalent } else { Likeness::Different }
     }
 }
 
@@ -73,26 +66,15 @@ impl Loaded {
 mod tests {
     use super::*;
 
-    const SHOWN: &str = "BlockName=a BlockIndex=0 Nodes=n[1-2] BlockSize=2\nBlockName=b BlockIndex=1 Nodes= BlockSize=2\n\
-        AggregatedBlock=a,b BlockIndex=2 Nodes=n1 BlockSize=4\n";
-
     #[test]
-    fn only_what_a_reconfigure_would_change_is_a_difference() {
-        let node = |name: &str, overrides: &[&str]| {
-            let overrides = overrides.iter().map(|&text| text.into()).collect();
-            (name.to_owned(), Node { name: name.into(), overrides, ..Node::default() })
-        };
-        let nodes = BTreeMap::from([node("n1", &[]), node("n2", &["default:a"]), node("n3", &[])]);
-        let loaded = Loaded::parse(SHOWN).unwrap();
-        let compare = |sizes: [u32; 2], a: &[&str], b: &[&str]| {
-            let blocks = vec![Line::new("a", a.iter().copied()), Line::new("b", b.iter().copied())];
-            loaded.compare(&Topology { block_sizes: sizes.into(), blocks }, &nodes)
-        };
-        assert_eq!(compare([2, 4], &["n1", "n2"], &[]), Likeness::Same);
-        assert_eq!(compare([2, 4], &["n1"], &["n2", "ghost"]), Likeness::Equivalent);
-        assert_eq!(compare([2, 4], &["n1", "n2"], &["n3"]), Likeness::Different);
-        assert_eq!(compare([2, 4], &["n2"], &[]), Likeness::Different);
-        assert_eq!(compare([1, 2], &["n1", "n2"], &[]), Likeness::Different);
-        assert_eq!(loaded.members, Some(["n1".into()].into()));
+    fn sizes_that_slurm_drops_are_no_difference() {
+        let shown = "BlockName=a BlockIndex=0 Nodes=n1 n2 BlockSize=2\nBlockName=b BlockIndex=1 Nodes= BlockSize=2\n\
+                     AggregatedBlock=a,b BlockIndex=2 Nodes=n1 BlockSize=4\n";
+        for (sizes, is_same) in [(&[2, 4][..], true), (&[2, 4, 16], true), (&[2, 8], false), (&[2], false)] {
+            let file = Topology::of_blocks(sizes.into(), vec![Line::new("a", ["n1", "n2"]), Line::new("b", [""; 0])]);
+            let mut loaded = Loaded::parse(shown).unwrap();
+            loaded.complete_sizes(&file);
+            assert_eq!((loaded.topology == file, loaded.members), (is_same, Some(["n1".into()].into())), "{sizes:?}");
+        }
     }
 }

@@ -14,9 +14,20 @@ pub struct Node {
     pub active: Vec<String>,
     #[serde(default, deserialize_with = "list")]
     pub(crate) state: Vec<String>,
-    /// Overrides of the topology file, as `topology:block`.
-    #[serde(default, rename = "topology", deserialize_with = "list")]
-    pub(crate) overrides: Vec<String>,
+    /// Its `Topology=`, which outranks the file.
+    #[serde(default)]
+    pub(crate) topology: String,
+    /// Of its slurmd. Empty until that has registered.
+    #[serde(default)]
+    pub(crate) version: String,
+    #[serde(default)]
+    pub(crate) weight: u32,
+    #[serde(default)]
+    pub(crate) address: String,
+    #[serde(default)]
+    pub(crate) hostname: String,
+    #[serde(default)]
+    pub(crate) cpu_binding: u32,
     #[serde(default)]
     pub(crate) slurmd_start_time: Seconds,
     #[serde(default)]
@@ -31,7 +42,17 @@ impl Node {
 
     /// Whether the node registered itself (`slurmd -Z`) and is not listed in `slurm.conf`.
     pub(crate) fn is_dynamic(&self) -> bool {
-        self.state.iter().any(|flag| flag == "DYNAMIC_NORM")
+        self.is(&["DYNAMIC_NORM"])
+    }
+
+    /// Whether Slurm can start jobs on it.
+    pub(crate) fn is_live(&self) -> bool {
+        !self.is(&["DOWN", "DRAIN", "FAIL", "FUTURE", "INVALID_REG"])
+    }
+
+    /// Whether it has one of these states.
+    pub(crate) fn is(&self, states: &[&str]) -> bool {
+        self.state.iter().any(|state| states.contains(&state.as_str()))
     }
 }
 
@@ -80,7 +101,7 @@ pub struct NodeList {
 
 /// A node in `scontrol`'s text that cannot be updated safely.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[error("node `{node}` has no `{field}`")]
+#[error("node `{node}` has no `{field}`, so the text may be cut off")]
 pub struct MissingField {
     /// Where the node is named in the text.
     pub bytes: Range<usize>,
@@ -123,6 +144,10 @@ pub fn parse_text(text: &str) -> Result<Vec<Node>, MissingField> {
             None => Err(MissingField { bytes: bytes.clone(), node: name.into(), field: field.trim_end_matches('=') }),
         };
         let (available, active) = (features(AVAILABLE)?, features(ACTIVE)?);
+        let is_last = |list: &str| list.as_ptr().addr() + list.len() == text.as_ptr().addr() + text.len();
+        if record.iter().find_map(|line| value_of(ACTIVE, line)).is_some_and(is_last) {
+            return Err(MissingField { bytes, node: name.into(), field: "Gres" });
+        }
         nodes.push(Node { name: name.into(), available, active, ..Node::default() });
     }
     Ok(nodes)
@@ -172,6 +197,8 @@ mod tests {
     #[test]
     fn a_node_cut_off_before_its_active_features_is_refused() {
         let error = parse_text("\nNodeName=n1\n   AvailableFeatures=GPU\n").unwrap_err();
-        assert_eq!((error.bytes.clone(), error.to_string().as_str()), (1..12, "node `n1` has no `ActiveFeatures`"));
+        assert_eq!(error.bytes, 1..12);
+        assert!(error.to_string().starts_with("node `n1` has no `ActiveFeatures`"));
+        parse_text("NodeName=n1\n   AvailableFeatures=GPU,nvme\n   ActiveFeatures=GPU,nv").unwrap_err();
     }
 }

@@ -2,7 +2,7 @@
 
 use berth_engine::topology::{History, LayoutInput, Shape};
 use berth_input::Source;
-use berth_topology::{Columns, Sheets};
+use berth_topology::{Sheets, ledger_shape};
 
 use crate::measure::{STANDARD, heading, median, milliseconds, ms, process, row};
 use crate::support::Scratch;
@@ -30,8 +30,8 @@ fn figures(nodes: u32) -> [f64; 4] {
     });
     let csv: String = ["node,parent,base\n".into()].into_iter().chain(rows).collect();
     let (nodes_per_block, blocks_per_domain) = (Some(NODES_PER_BLOCK), Some(BLOCKS_PER_DOMAIN));
-    let shape = Shape { nodes_per_block, blocks_per_domain, pad: false, position_pattern: None, reshape: false };
-    let sheets = Sheets::read(&[Source::decode("racks.csv", csv.clone().into()).unwrap()], Columns::Layout).unwrap();
+    let shape = Shape { nodes_per_block, blocks_per_domain, ..ledger_shape() };
+    let sheets = Sheets::read(&[Source::decode("racks.csv", csv.clone().into()).unwrap()], Default::default()).unwrap();
     let first = sheets.inventory().unwrap().question(shape);
     let layout = STANDARD.ask(&first).unwrap();
     assert!(layout.left_out.is_empty());

@@ -9,9 +9,11 @@ mod support;
 mod controller;
 mod counts;
 mod dumps;
+mod fabric;
 mod layout;
 mod measure;
 mod placement;
+mod rack;
 mod scheduler;
 mod slurm;
 mod swap;
@@ -20,10 +22,12 @@ const SECTIONS: &[(&str, fn())] = &[
     ("counts", counts::run),
     ("dumps", dumps::run),
     ("layout", layout::run),
+    ("fabric", fabric::run),
     ("scheduler", scheduler::run),
     ("placement", placement::run),
     ("controller", controller::run),
     ("slurm", slurm::run),
+    ("rack", rack::run),
     ("swap", swap::run),
 ];
 

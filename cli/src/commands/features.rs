@@ -7,7 +7,7 @@ use anyhow::{Context as _, ensure};
 use berth_engine::features::FeaturesInput;
 use berth_engine::topology::Ledger;
 use berth_engine::types::{Finding, Severity};
-use berth_host_k8s::inventory::SourceLabels;
+use berth_host_k8s::inventory::{Purpose, Sources};
 use berth_host_k8s::slinky::FEATURES_ANNOTATION;
 use berth_host_slurm::commands::shell_command;
 use berth_host_slurm::listing;
@@ -15,9 +15,10 @@ use berth_host_slurm::nodes::Node;
 use berth_input::Input;
 use berth_layout::LedgerFile;
 use berth_topology::features::{DEFAULT_PREFIX, declared, is_safe_feature, question};
-use berth_topology::{Columns, Inventory, laid_out, some_nodes};
+use berth_topology::{Inventory, laid_out, some_nodes};
 use serde_json::json;
 
+use super::layout::InventoryArgs;
 use crate::context::{Context, Outcome};
 
 #[derive(clap::Args)]
@@ -27,6 +28,8 @@ pub struct Args {
     files: Vec<PathBuf>,
     #[command(flatten)]
     prefix: PrefixArg,
+    #[command(flatten)]
+    inventory: InventoryArgs,
     /// Tell the policy where each node is, from this ledger; it is only read
     #[arg(long, value_name = "FILE")]
     ledger: Option<PathBuf>,
@@ -63,7 +66,7 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<Outcome> {
         context.report([finding.with_help("add the output of `scontrol show nodes`; `-` reads it from a pipe")]);
         return Ok(Outcome::BadInput);
     };
-    let (inventory, sheets) = SourceLabels::default().read_any(input, Columns::Features)?;
+    let (inventory, sheets) = args.inventory.sources().read(input, None, Purpose::Features)?;
     let question = ask_about(&inventory, &slurm, &args.prefix.feature_prefix, ledger.as_ref())?;
     context.report(absent_hosts(&inventory));
     if inventory.entries.iter().all(|entry| entry.features.is_none()) {
@@ -91,9 +94,14 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<Outcome> {
 }
 
 /// The question that `input` puts. None if it does not list Slurm's nodes.
-pub fn read_question(input: &Input, prefix: &str, ledger: Option<&Ledger>) -> anyhow::Result<Option<FeaturesInput>> {
+pub fn read_question(
+    input: &Input,
+    sources: &Sources,
+    prefix: &str,
+    ledger: Option<&Ledger>,
+) -> anyhow::Result<Option<FeaturesInput>> {
     let Some(slurm) = listing::read(input)? else { return Ok(None) };
-    let (inventory, _) = SourceLabels::default().read_any(input, Columns::Features)?;
+    let (inventory, _) = sources.read(input, None, Purpose::Features)?;
     ask_about(&inventory, &slurm, prefix, ledger).map(Some)
 }
 

@@ -3,15 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, bail, ensure};
-use berth_engine::topology::{History, Ledger};
+use berth_engine::topology::Ledger;
 use berth_engine::types::Finding;
-use berth_host_k8s::block_topology::{ClusterLedger, Remains};
-use berth_input::Source;
+use berth_host_k8s::block_topology::ClusterLedger;
 use berth_input::report::{Problem, printable};
-use berth_layout::{LedgerFile, Output, Stored};
-use berth_topology::hostlist;
-use berth_topology::{Dialect, Topology, slots};
+use berth_layout::{LedgerFile, LedgerStore, RebuildInput, Revision, Stored};
+use berth_topology::{Output, hostlist, slots};
 use comfy_table::{Table, presets};
+use serde_json::json;
 
 use super::Format;
 use super::layout::{LayoutArgs, Reading, ledger_json, state};
@@ -34,16 +33,24 @@ enum Command {
         #[arg(short, long, value_name = "FORMAT", default_value = "text")]
         output: Format,
     },
+    /// List what changed, when, and by which command or source
+    History {
+        #[command(flatten)]
+        location: Location,
+        /// How to print it
+        #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+        output: Format,
+    },
     /// Free the place of a rack or a parent that is gone for good; no line shifts
     Release {
-        /// A rack as PARENT/RACK, by its id or by its block's name; or a parent
+        /// A rack as PARENT/RACK, by its id or by its block's name; or a parent or a wider unit
         name: String,
         #[command(flatten)]
         location: Location,
     },
     /// Hand the place of a rack or a parent to its replacement
     Replace {
-        /// A rack as PARENT/RACK, by its id or by its block's name; or a parent
+        /// A rack as PARENT/RACK, by its id or by its block's name; or a parent or a wider unit
         old: String,
         /// The replacement's id
         new: String,
@@ -88,132 +95,108 @@ struct RebuildArgs {
 }
 
 pub fn run(args: Args, context: &Context) -> anyhow::Result<Outcome> {
-    match args.command {
-        Command::Show { location, output } => {
-            let stored = match (&location.cluster.block_topology, &location.ledger) {
-                (None, Some(path)) => LedgerFile::read(path)?,
-                _ => block_on(async { location.open(context).await?.load() })?,
-            };
-            let ledger = stored.with_context(|| location.absent())?.ledger;
-            match output {
-                Format::Text => context.print(&table(&ledger))?,
-                Format::Json => context.print_json(&ledger_json(&ledger))?,
+    block_on(async {
+        match args.command {
+            Command::Show { location, output } => match (location.read(context).await?.ledger, output) {
+                (ledger, Format::Text) => context.print(&table(&ledger))?,
+                (ledger, Format::Json) => context.print_json(&ledger_json(&ledger))?,
+            },
+            Command::History { location, output } => match (location.read(context).await?.history, output) {
+                (history, Format::Text) => context.print(&String::from_iter(history.iter().map(revision)))?,
+                (history, Format::Json) => context.print_json(&json!({"history": history}))?,
+            },
+            Command::Release { name, location } => {
+                location.edit("release", context, |ledger| berth_layout::release(ledger, &name)).await?;
             }
+            Command::Replace { old, new, location } => {
+                location.edit("replace", context, |ledger| berth_layout::replace(ledger, &old, &new)).await?;
+            }
+            Command::Rebuild(args) => rebuild(&args, context).await?,
         }
-        Command::Release { name, location } => location.edit(context, |ledger| berth_layout::release(ledger, &name))?,
-        Command::Replace { old, new, location } => {
-            location.edit(context, |ledger| berth_layout::replace(ledger, &old, &new))?;
-        }
-        Command::Rebuild(args) => return block_on(rebuild(&args, context)),
-    }
-    Ok(Outcome::Yes)
+        Ok(Outcome::Yes)
+    })
 }
 
-/// A ledger that may be written: a file under its lock, or a ConfigMap by compare-and-swap.
-enum Store {
-    File(LedgerFile),
-    Cluster(Box<ClusterLedger>),
+impl InCluster {
+    async fn open(&self, context: &Context) -> anyhow::Result<Option<ClusterLedger>> {
+        let Some(name) = &self.block_topology else { return Ok(None) };
+        let client = context.cluster.connect().await?;
+        ClusterLedger::open(&client, name, context.cluster.namespace.as_deref()).await.map(Some)
+    }
 }
 
-impl Store {
-    async fn open(path: Option<&Path>, cluster: &InCluster, context: &Context) -> anyhow::Result<Self> {
-        Ok(match (&cluster.block_topology, path) {
-            (Some(name), _) => {
-                let client = context.cluster.connect().await?;
-                Self::Cluster(Box::new(ClusterLedger::open(&client, name, context.cluster.namespace.as_deref()).await?))
-            }
-            (None, Some(path)) => Self::File(LedgerFile::lock(path)?),
-            (None, None) => bail!("no ledger is named; give `--ledger FILE` or `--block-topology NAME`"),
-        })
-    }
-
-    fn load(&self) -> anyhow::Result<Option<Stored>> {
-        match self {
-            Self::File(file) => file.load(),
-            Self::Cluster(ledger) => Ok(ledger.load()?),
-        }
-    }
-
-    /// False if another writer came first.
-    async fn save(&self, stored: &Stored) -> anyhow::Result<bool> {
-        match self {
-            Self::File(file) => file.save(stored).map(|()| true),
-            Self::Cluster(ledger) => ledger.swap(stored).await,
-        }
-    }
+fn named(path: Option<&Path>) -> anyhow::Result<&Path> {
+    path.context("no ledger is named; give `--ledger FILE` or `--block-topology NAME`")
 }
 
 impl Location {
-    async fn open(&self, context: &Context) -> anyhow::Result<Store> {
-        Store::open(self.ledger.as_deref(), &self.cluster, context).await
-    }
-
-    fn absent(&self) -> String {
-        match (&self.cluster.block_topology, &self.ledger) {
-            (None, Some(path)) => format!("there is no ledger `{}`", path.display()),
-            (name, _) => format!("the BlockTopology `{}` has no ledger", name.as_deref().unwrap_or_default()),
+    async fn read(&self, context: &Context) -> anyhow::Result<Stored> {
+        if let Some(mut ledger) = self.cluster.open(context).await? {
+            return ledger.load().await?.with_context(|| ledger.absence());
         }
+        let path = named(self.ledger.as_deref())?;
+        LedgerFile::read(path)?.with_context(|| format!("there is no ledger `{}`", path.display()))
     }
 
-    fn edit(&self, context: &Context, change: impl Fn(&mut Ledger) -> Result<Finding, Problem>) -> anyhow::Result<()> {
-        const ATTEMPTS: usize = 5;
-        block_on(async {
-            for _ in 0..ATTEMPTS {
-                let store = self.open(context).await?;
-                let stored = store.load()?.with_context(|| self.absent())?;
-                let mut ledger = stored.ledger.clone();
-                let done = change(&mut ledger)?;
-                if let Some(next) = Stored::next(Some(&stored), &ledger, None)
-                    && !store.save(&next).await?
-                {
-                    continue;
-                }
-                context.report([done]);
-                return Ok(());
-            }
-            bail!("the ledger keeps changing; try again")
-        })
+    async fn edit(
+        &self,
+        command: &str,
+        context: &Context,
+        change: impl Fn(&mut Ledger) -> Result<Finding, Problem>,
+    ) -> anyhow::Result<()> {
+        let by = format!("berth ledger {command}");
+        context.report([match self.cluster.open(context).await? {
+            Some(mut ledger) => ledger.edit(&by, change).await?,
+            None => LedgerFile::lock(named(self.ledger.as_deref())?)?.edit(&by, change).await?,
+        }]);
+        Ok(())
     }
 }
 
-async fn rebuild(args: &RebuildArgs, context: &Context) -> anyhow::Result<Outcome> {
-    let store = Store::open(args.layout.ledger.as_deref(), &args.cluster, context).await?;
-    ensure!(store.load()?.is_none(), "the ledger exists; to rebuild it, move it aside first");
-    let Remains { mut question, topology, output } = match (&store, &args.topology_file) {
-        (Store::Cluster(ledger), _) => ledger.remains().await?,
-        (Store::File(_), path) => remains_in_files(path.as_deref().context("give `--topology-file`")?, args, context)?,
+async fn rebuild(args: &RebuildArgs, context: &Context) -> anyhow::Result<()> {
+    const EXISTS: &str = "the ledger exists; to rebuild it, move it aside first";
+    let layout = if let Some(mut ledger) = args.cluster.open(context).await? {
+        ensure!(ledger.load().await?.is_none(), EXISTS);
+        ledger.rebuild_input().await?.rebuild(context.decider()?, &mut ledger, args.dry_run).await?
+    } else {
+        let mut file = LedgerFile::lock(named(args.layout.ledger.as_deref())?)?;
+        ensure!(file.load().await?.is_none(), EXISTS);
+        rebuild_input(args, context)?.rebuild(context.decider()?, &mut file, args.dry_run).await?
     };
-    question.history = History::Seed(topology.seed());
-    let layout = context.decide(&question)?;
-    let preview = topology.preview(&Topology::of(&layout.ledger));
-    if let Some(stored) = Stored::next(None, &layout.ledger, output.as_deref()).filter(|_| !args.dry_run) {
-        ensure!(store.save(&stored).await?, "another writer has made the ledger meanwhile");
-    }
     context.print(&table(&layout.ledger))?;
     context.report(layout.findings);
-    context
-        .report(preview.into_iter().map(|change| Finding::warning("differs", format!("in the next layout, {change}"))));
-    Ok(Outcome::Yes)
+    Ok(())
 }
 
-fn remains_in_files(path: &Path, args: &RebuildArgs, context: &Context) -> anyhow::Result<Remains> {
-    let (source, name) = (Source::read(path)?, &args.layout.topology_name);
-    let topology = match Dialect::for_file(&source.name, name) {
-        Dialect::Conf => Dialect::Conf.parse(&source)?.with_context(|| format!("`{}` has no block", source.name)),
-        yaml => yaml.parse(&source)?.with_context(|| format!("`{}` has no topology named `{name}`", source.name)),
+fn rebuild_input(
+    RebuildArgs { files, topology_file, layout, .. }: &RebuildArgs,
+    context: &Context,
+) -> anyhow::Result<RebuildInput> {
+    let path = std::path::absolute(topology_file.as_ref().context("give `--topology-file`")?)?;
+    let output = Output::read(&path, (&layout.topology_name, layout.plugin))?;
+    let seed = match output.topology()? {
+        Some(topology) => topology.seed(),
+        None if !output.exists => bail!("there is no `{}`", path.display()),
+        None => bail!("`{}` has no topology named `{}`", path.display(), output.dialect.slurm_name()),
     };
-    Ok(Remains {
-        topology: topology?,
-        question: Reading::new(context.read(&args.files)?, &args.layout)?.question,
-        output: Some(Output::new(std::path::absolute(path)?.display().to_string(), name, String::new()).id()),
-    })
+    let inventory = Reading::new(context.read(files)?, layout, None)?.inventory;
+    Ok(RebuildInput { inventory, shape: layout.shape(), seed, output: Some(output) })
+}
+
+fn revision(Revision { revision, time, by, changes }: &Revision) -> String {
+    let lines = [format!("{time}  revision {revision}, by {by}")]
+        .into_iter()
+        .chain(changes.iter().map(|change| format!("  {change}")));
+    lines.map(|line| format!("{}\n", printable(&line))).collect()
 }
 
 fn table(ledger: &Ledger) -> String {
     let mut table = Table::new();
     table.load_style(presets::NOTHING).set_header(["BLOCK", "PARENT", "RACK", "STATE", "NODES"]);
     for slot in slots(ledger) {
-        let parent = slot.domain.id.as_deref().unwrap_or("(released)");
+        let free = if slot.domain.name.starts_with("pos") { "(reserved)" } else { "(released)" };
+        let units = slot.units().filter_map(|(_, unit)| unit.id.as_ref());
+        let parent = &*units.fold(slot.domain.id.clone().unwrap_or(free.into()), |path, unit| format!("{unit}/{path}"));
         let (rack, nodes) = (slot.rack().map_or("", |rack| &rack.id), hostlist::compress(slot.members()));
         table.add_row([&slot.block.name, parent, rack, state(ledger, slot), &nodes].map(printable));
     }

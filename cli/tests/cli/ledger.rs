@@ -79,7 +79,7 @@ fn a_damaged_or_newer_ledger_is_refused_and_kept() {
         (String::new(), "is damaged"),
         (good[..good.len() / 2].into(), "is damaged"),
         (good.replace("domain_d1_b02", "domain_d1_b01"), "two blocks are named"),
-        (good.replace(r#""version": 1"#, r#""version": 2"#), "has format version 2"),
+        (good.replace(r#""version": 2"#, r#""version": 3"#), "has format version 3"),
     ] {
         site.0.write("ledger", &text);
         site.layout_with(FLEET, &[]).exits(2).reports(message);
@@ -155,6 +155,53 @@ fn the_first_format_still_opens() {
     assert_eq!(states, ["available", "waiting", "unavailable", "padding", "free", "free", "free", "padding"]);
     let conf = site.layout("c1,hall a,r3,\n");
     assert!(conf.contains("BlockName=domain_hall-a-0f1e2d3c_b03 Nodes=c1\n") && conf.ends_with("BlockSizes=2,8\n"));
+}
+
+#[test]
+fn the_second_format_still_opens() {
+    let shown = berth(&["ledger", "show", "--ledger", "cli/tests/frozen/ledger-2.json", "-o", "json"]).exits(0).json();
+    assert_eq!(
+        (&shown["blocks"][8]["name"], &shown["blocks"][8]["levels"]["hall"]["id"]),
+        (&"domain_R2_b01".into(), &"H2".into())
+    );
+}
+
+#[test]
+fn the_history_says_what_changed_and_by_which_command() {
+    let site = Site::new(FLEET);
+    site.layout(&without(FLEET, "r4"));
+    site.ledger(&["release", "r4"]).exits(0);
+    let history = site.ledger(&["history", "-o", "json"]).exits(0).json()["history"].take();
+    assert_eq!(history[1]["changes"], serde_json::json!(["`d[1-2]` left `domain_d1_b04`"]));
+    assert!(history[1]["by"].as_str().unwrap().ends_with("racks.csv"));
+    site.ledger(&["history"]).exits(0).prints("revision 3, by berth ledger release\n  released `r4`");
+}
+
+#[test]
+fn a_reshape_is_previewed_exactly() {
+    let refused = Site::new(FLEET).layout_with(FLEET, &["--blocks-per-domain=8"]).exits(2);
+    assert!(!refused.stderr.contains("goes"), "{}", refused.stderr);
+    refused.reports("`domain_d2_b01` (line 5) moves to line 9").reports("`domain_d1_b05` (line 5) is new");
+}
+
+#[test]
+fn released_lines_at_the_end_go() {
+    let site = Site::new(FLEET);
+    site.ledger(&["release", "d2"]).exits(0).reports("are gone");
+    assert_eq!(site.layout(&without(FLEET, "d2")).lines().count(), 5);
+}
+
+#[test]
+fn slurm_names_outlast_a_dump_without_pods() {
+    use crate::support::topology::{node, worker};
+    let scratch = Scratch::new();
+    let layout = |objects: Vec<_>| {
+        let flags =
+            ["layout", "-", "--nodes-per-block=1", "--blocks-per-domain=1", "--ledger", &scratch.path("ledger")];
+        run(command().args(flags), &crate::support::dra::list(objects)).exits(0).prints("Nodes=w0\n")
+    };
+    layout(vec![node("n1", "d", "r"), worker("w0", "n1")]);
+    layout(vec![node("n1", "d", "r")]);
 }
 
 #[test]

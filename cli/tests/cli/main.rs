@@ -10,6 +10,7 @@ mod docs;
 mod explain;
 mod features;
 mod frozen;
+mod inventory;
 mod journal;
 mod layout;
 mod ledger;

@@ -11,7 +11,7 @@ use berth_engine::topology::{History, LayoutInput, Shape};
 use berth_engine::{Digest, Policy};
 use berth_input::{Input, Source};
 use berth_rollout::{Offer, State};
-use berth_topology::{Columns, Sheets};
+use berth_topology::{Sheets, ledger_shape};
 
 use crate::support::policies::{built, compiler, faulty};
 use crate::support::rollout::{Host, SITE_FEATURES, STANDARD, STANDARD_FEATURES, features_of, spec};
@@ -23,14 +23,8 @@ fn assert_is(offer: &Offer, state: State, reason: &str) {
 }
 
 fn layout(csv: &str, history: History) -> LayoutInput {
-    let sheets = Sheets::read(&[Source::decode("racks.csv", csv.into()).unwrap()], Columns::Layout).unwrap();
-    let shape = Shape {
-        nodes_per_block: Some(2),
-        blocks_per_domain: Some(2),
-        pad: false,
-        position_pattern: None,
-        reshape: false,
-    };
+    let sheets = Sheets::read(&[Source::decode("racks.csv", csv.into()).unwrap()], Default::default()).unwrap();
+    let shape = Shape { nodes_per_block: Some(2), blocks_per_domain: Some(2), ..ledger_shape() };
     LayoutInput { history, ..sheets.inventory().unwrap().question(shape) }
 }
 

@@ -175,6 +175,7 @@ fn a_risky_change_waits_for_the_operator() {
     assert_eq!(held["preview"][1], "`east` (line 1) becomes `domain_d2_b01` (line 1)");
     assert_eq!((site.conf(), site.nodes("labels")["d1r1n1"][BLOCK].is_null()), (theirs.into(), true));
     allow(&held);
+    assert_eq!(site.0.get(&["-n", NAMESPACE, "configmap", "berth-ledger-fabric"])["data"]["before-berth"], theirs);
     let whole = site.conf();
     assert!(whole.contains("domain_d2_b01 Nodes=d2r3n[1-2]\nBlockName=domain_d2_b02 Nodes=d2r1n[1-2]\n"));
 
@@ -282,11 +283,13 @@ fn slurm_and_other_writers_are_respected() {
 
     let whole = site.conf();
     for _ in 0..2 {
-        site.set_key("topology.conf", Some("BlockName=reset\n"));
+        site.set_key("topology.conf", None);
         site.wait_for_conf(&whole);
     }
     site.set_key("topology.conf", None);
     site.reaches("Undone");
+    site.set_key("topology.conf", Some("BlockName=reset\n"));
+    site.reaches("AwaitingAdoption");
     site.set_key("topology.conf", Some(&whole));
 
     let theirs = "- topology: tree # theirs\n  cluster_default: true\n  flat: true\n";
@@ -296,6 +299,37 @@ fn slurm_and_other_writers_are_respected() {
     assert!(site.reaches("NodesLeftOut")["findings"].to_string().contains("is `tree`, and not Berth's"));
     let yaml = site.data()["topology.yaml"].as_str().unwrap().to_owned();
     assert!(yaml.starts_with(theirs) && yaml.contains("nodes: gpu-[0-1]\n"), "{yaml}");
+}
+
+/// Slinky's stock chart sets no plugin, and mounts its ConfigMap only if `configFiles` is not empty.
+#[test]
+fn written_means_that_slinky_mounts_it_and_slurm_can_read_it() {
+    let site = Site(Cluster::with_berth());
+    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+    let spec = json!({
+        "group": "slinky.slurm.net", "scope": "Namespaced", "names": {"kind": "Controller", "plural": "controllers"},
+        "versions": [{"name": "v1beta1", "served": true, "storage": true, "schema": schema}],
+    });
+    let metadata = json!({"name": "controllers.slinky.slurm.net"});
+    site.0.apply(&json!({"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": metadata, "spec": spec}).to_string());
+    site.0.kubectl(&["wait", "--for=condition=Established", "--timeout=120s", "crd", "--all"]);
+    let slinky = |spec: Value| {
+        let metadata = json!({"name": "slurm", "namespace": SLURM_NAMESPACE});
+        site.0.apply(&json!({"apiVersion": "slinky.slurm.net/v1beta1", "kind": "Controller", "metadata": metadata, "spec": spec}).to_string());
+    };
+    let labels = |rack| json!({"cloud.google.com/gce-topology-block": "p", "cloud.google.com/gce-topology-subblock": rack, "example.com/hall": "H"});
+    site.0.apply(&list(["a", "b"].map(|rack| crate::support::dra::node(&format!("n{rack}"), labels(rack)))));
+    slinky(json!({}));
+    site.declare(json!({"plugin": "tree", "nodesPerBlock": null, "levels": [{"label": "example.com/hall"}]}));
+    let _controller = site.0.controller(&[]);
+    site.reaches("NotMounted");
+    slinky(json!({"configFileRefs": [{"name": "config"}]}));
+    site.reaches("NoPlugin");
+    site.set_key("topology.conf", None);
+    site.change(json!({"slinky": {"key": "topology.yaml"}}));
+    site.reaches("LaidOut");
+    assert!(site.data()["topology.yaml"].as_str().unwrap().contains("- switch: hall-H\n        children: domain-p\n"));
+    assert_eq!(site.nodes("labels")["nb"]["topology.berth.dev/hall"], "H");
 }
 
 #[test]

@@ -36,7 +36,6 @@ fn a_job_stays_in_one_parent_and_outlives_a_returning_rack(transport: Transport)
 
     assert_eq!(start_job(&site.lab, &["--nodes=4"]).1, "n[1-4]");
     assert_eq!(running_on(&site.lab, &job).unwrap(), "n[5-8]");
-    // The reconfigure erased it, since the node is static.
     wait_for_features(&site.lab, "n1", "k8s/a", "k8s/a");
     assert!(daemon.stop().success());
 }
@@ -85,7 +84,7 @@ fn a_settled_cluster_sees_no_writes_and_a_burst_sees_one(transport: Transport) {
         site.list(&format!("{FULL}x[1-{last}],d3,r1,1,\n"));
         std::thread::sleep(std::time::Duration::from_millis(100));
     }
-    wait_until("the burst to be applied", || daemon.metric("berth_slurm_writes_total{kind=\"features\"}") > 0.0);
+    wait_until("the burst to be applied", || daemon.metric("berth_slurm_writes_total{kind=\"reconfigure\"}") > 0.0);
     site.wait_for_block("domain_d3_b01", "x[1-18]");
     assert_eq!(site.lab.reconfigures(), settled.1 + 1);
     assert_eq!(daemon.metric("berth_slurm_writes_total{kind=\"topology\"}"), 1.0);
@@ -128,12 +127,12 @@ fn a_yaml_file_keeps_its_other_topologies(transport: Transport) {
 
     site.once(&["--topology-file", &yaml]).exits(0);
     assert!(site.lab.read("conf/topology.yaml").contains("topology: spare"));
-    assert!(site.lab.show(&["topology"]).contains("BlockName=domain_d2_b02 BlockIndex=3 Nodes=n[7-8]"));
+    assert!(site.lab.show(&["topology", "berth"]).contains("BlockName=domain_d2_b02 BlockIndex=3 Nodes=n[7-8]"));
     site.once(&["--topology-file", &yaml]).exits(0);
     assert_eq!(site.lab.reconfigures(), 1);
 
     // Having one topology of the file is no leave to take another.
-    site.once(&["--topology-file", &yaml, "--topology-name", "spare"]).exits(1).reports("--adopt");
+    site.once(&["--topology-file", &yaml, "--topology-name", "spare"]).exits(2).reports("is a flat topology");
     let other_ledger = ["--topology-name", "second", "--ledger", &site.scratch.path("second.json"), "--dry-run"];
     site.once(&[&["--topology-file", &yaml][..], &other_ledger].concat()).exits(0).prints("+- topology: second");
 }

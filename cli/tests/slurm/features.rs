@@ -1,6 +1,6 @@
 //! Features from an inventory file.
 
-use crate::site::{FULL, Site, passes, wait_for_features};
+use crate::site::{FULL, Site, passes, token, wait_for_features};
 use crate::support::process::Daemon;
 use crate::support::rollout::STANDARD;
 use crate::support::slurm::{SlurmLab, Transport};
@@ -37,7 +37,9 @@ fn only_the_prefix_changes_and_equal_updates_go_together(transport: Transport) {
     assert_eq!(site.lab.node_updates(), 3);
 
     site.scratch.write("racks.csv", "node,features\nn[1-8],\n");
-    once(&[]).exits(0);
+    let held = once(&[]).exits(1).reports("8 of 9 nodes would lose all their features");
+    assert_eq!(site.lab.node_updates(), 3);
+    once(&["--allow", token(&held.stderr)]).exits(0);
     assert_eq!(site.lab.features("n1"), ["GPU,a b,mig=off,mig=on", "GPU,mig=on"]);
     assert_eq!(site.lab.features("n8"), ["", ""]);
     assert_eq!(site.lab.reconfigures(), 0);

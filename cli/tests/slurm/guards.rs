@@ -1,6 +1,6 @@
 //! What the daemon refuses to do.
 
-use crate::site::{FULL, HEADER, Site, TOPOLOGY, passes, wait_for_features};
+use crate::site::{FULL, HEADER, Site, TOPOLOGY, passes, token, wait_for_features};
 use crate::support::policies::faulty;
 use crate::support::slurm::{SlurmLab, Transport};
 use crate::support::{Scratch, command, run};
@@ -52,9 +52,8 @@ fn a_damaged_inventory_changes_nothing(transport: Transport) {
     wait_for_features(&site.lab, "n1", "k8s/a", "k8s/a");
 
     let log = daemon.log();
-    let token = log.rsplit_once("--allow ").unwrap().1.split('`').next().unwrap();
     drop(daemon);
-    site.once(&["--grace-period", "0s", "--allow", token]).exits(0);
+    site.once(&["--grace-period", "0s", "--allow", token(&log)]).exits(0);
     assert!(site.lines().contains(&"BlockName=domain_d2_b01".into()));
 
     std::fs::remove_file(site.lab.path("conf/berth-ledger.json")).unwrap();
@@ -80,7 +79,7 @@ fn a_foreign_file_waits_for_adoption_and_keeps_a_block_that_a_node_names(transpo
     assert_eq!((site.lab.read(TOPOLOGY).as_str(), site.lab.reconfigures()), (theirs, 0));
     assert!(!std::fs::exists(site.lab.path("conf/berth-ledger.json")).unwrap());
 
-    site.once(&["--adopt"]).exits(0).reports("`pinned`");
+    site.once(&["--adopt"]).exits(1).reports("the `Topology=` of `pinned` outranks the file");
     assert_eq!(site.lab.read(&format!("{TOPOLOGY}.before-berth")), theirs);
     let blocks = || {
         Vec::from_iter(site.lines().into_iter().filter_map(|line| Some(line.strip_prefix("BlockName=")?.to_owned())))
@@ -93,15 +92,16 @@ fn a_foreign_file_waits_for_adoption_and_keeps_a_block_that_a_node_names(transpo
     ];
     assert_eq!(blocks(), [&ours[..], &["z", "kept_b02"]].concat());
     site.lab.script("ctld", &[]).exits(0);
-    site.once(&[]).exits(0);
+    site.once(&[]).exits(1);
     assert_eq!(site.lab.reconfigures(), 1);
 
     site.lab.scontrol(&["update", "NodeName=pinned", "Topology=default:domain_d1_b02"]);
-    site.once(&[]).exits(0);
+    site.once(&[]).exits(1);
     assert_eq!(blocks(), ours);
 
     let yaml = site.lab.path("conf/topology.yaml");
     site.once(&["--topology-file", &yaml]).exits(1).reports("--topology-name default");
+    site.lab.scontrol(&["update", "NodeName=pinned", "Topology="]);
     site.once(&["--topology-file", &yaml, "--topology-name", "default"]).exits(0);
 }
 
@@ -115,13 +115,19 @@ fn placeholders_are_refused_on_a_slurm_that_would_die_of_them() {
     assert_eq!(site.lab.reconfigures(), 0);
     site.list(FULL);
     site.once(&[]).exits(0);
+
+    site.wrap_scontrol(r#"set -o pipefail; "$real" "$@" | sed 's/"version": "26[.0-9]*"/"version": "24.11.5"/'"#);
+    site.list(&format!("{FULL}x1,d3,r1,1,\n"));
+    site.once(&[]).exits(1).reports("the slurmd of `n1` is Slurm 24.11");
 }
 
 #[test]
 fn a_file_that_slurm_does_not_read_is_not_called_loaded() {
     let site = Site::on(SlurmLab::up("n[1-8]"), Transport::Scontrol, FULL);
     let elsewhere = site.scratch.path("topology.conf");
-    site.once(&["--topology-file", &elsewhere]).exits(1).reports("another topology").prints("not loaded");
+    site.once(&["--topology-file", &elsewhere]).exits(1).reports("without `slurm.conf`").prints("not loaded");
+    let named = ["--topology-file", &elsewhere, "--slurm-conf", &site.lab.path("conf/slurm.conf")];
+    site.once(&named).exits(1).reports("another topology").prints("not loaded");
 }
 
 #[test]

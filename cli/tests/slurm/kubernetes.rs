@@ -37,7 +37,6 @@ fn an_annotation_reaches_slurm_through_its_pod(transport: Transport) {
     wait_for_features(&lab, "slinky-0", "GPU,k8s/nn-0f3a,slinky", "GPU,k8s/nn-0f3a,slinky");
     assert_eq!(start_job(&lab, &["--constraint=k8s/nn-0f3a"]).1, "slinky-0");
 
-    // The reconfigure that the late node needs would make every available feature active.
     wait_until("slinky-0 to join its block", || lab.show(&["topology", "node=slinky-0"]).contains("AggregatedBlock"));
     passes(&daemon, 2);
     let by_hand = ["AvailableFeatures=GPU,k8s/nn-0f3a,slinky,burn-in", "ActiveFeatures=GPU,k8s/nn-0f3a,slinky"];
@@ -71,11 +70,15 @@ fn the_controllers_layout_is_followed(transport: Transport) {
     };
     let following = |flags: &[&str]| {
         let mut berth = lab.berth(transport);
-        berth.args(["--kubernetes", "--follow", "fabric"]).args(flags).env("KUBECONFIG", cluster.kubeconfig());
+        berth
+            .args(["--kubernetes", "--follow", "fabric", "--slurm-conf", &lab.path("conf/slurm.conf")])
+            .args(flags)
+            .env("KUBECONFIG", cluster.kubeconfig());
         berth
     };
 
     let first = published("domain_d1_b02 Nodes=n[3-4]");
+    lab.scontrol(&["update", "NodeName=n[5-6]", "State=DRAIN", "Reason=not yet in Kubernetes"]);
     let to_file = ["--once", "--topology-file", &lab.path(TOPOLOGY)];
     run(&mut following(&to_file), "").exits(1).reports("--adopt");
     run(following(&to_file).arg("--adopt"), "").exits(0);

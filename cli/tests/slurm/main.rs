@@ -24,10 +24,13 @@ macro_rules! over_both_transports {
 }
 
 mod blocks;
+mod faults;
 mod features;
 mod formats;
 mod guards;
+mod in_use;
 mod kubernetes;
 mod recovery;
 mod rest;
+mod seeded;
 mod site;

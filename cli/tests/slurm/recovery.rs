@@ -48,8 +48,8 @@ fn no_position_is_lost_to_a_kill_at_any_moment(transport: Transport) {
 fn a_failed_reconfigure_is_undone_and_retried(transport: Transport) {
     let site = Site::new(transport, FULL);
     site.once(&[]).exits(0);
-    let (good, conf) = (site.lab.read(TOPOLOGY), site.lab.read("conf/slurm.conf"));
-    site.lab.write("conf/slurm.conf", &format!("{conf}PartitionName=broken Nodes=ALL Topology=missing\n"));
+    let (good, conf) = (site.lab.read(TOPOLOGY), site.lab.read("conf/cgroup.conf"));
+    site.lab.write("conf/cgroup.conf", "Broken\n");
     site.list(&format!("{FULL}{THIRD_PARENT}"));
     site.once(&[]).exits(1).reports("restored").prints("not loaded");
     assert_eq!(site.lab.read(TOPOLOGY), good);
@@ -61,7 +61,7 @@ fn a_failed_reconfigure_is_undone_and_retried(transport: Transport) {
 
     let daemon = Daemon::start(&mut site.command(&[]));
     daemon.wait_for_log("restored");
-    site.lab.write("conf/slurm.conf", &conf);
+    site.lab.write("conf/cgroup.conf", &conf);
     site.wait_for_block("domain_d3_b01", "x[1-2]");
     site.settle(&daemon);
 }

@@ -1,10 +1,13 @@
 //! A cluster with an inventory file, as most scenarios need it.
 
+use std::collections::BTreeMap;
 use std::process::Command;
+
+use berth_topology::hostlist;
 
 use crate::support::process::Daemon;
 use crate::support::slurm::{SlurmLab, Transport};
-use crate::support::{Ran, Scratch, run, wait_for, wait_until};
+use crate::support::{Ran, Scratch, berth, run, wait_for, wait_until};
 
 pub const TOPOLOGY: &str = "conf/topology.conf";
 pub const HEADER: &str = "node,parent,base,position,features\n";
@@ -85,7 +88,9 @@ impl Site {
     /// Puts a line of bash in the place of Berth's `scontrol`, for a fault that the real one cannot be made to show.
     pub fn wrap_scontrol(&self, script: &str) {
         let real = self.lab.path("bin/scontrol-real");
-        std::fs::copy(self.lab.path("bin/scontrol"), &real).unwrap();
+        if !std::fs::exists(&real).unwrap() {
+            std::fs::copy(self.lab.path("bin/scontrol"), &real).unwrap();
+        }
         self.lab.write("bin/scontrol", &format!("#!/usr/bin/env bash\nreal={real}\n{script}\n"));
     }
 
@@ -107,12 +112,60 @@ impl Site {
         });
     }
 
+    /// The block or the leaf of each node in slurmctld.
+    pub fn effective(&self, topology: &str) -> BTreeMap<String, String> {
+        let shown = self.lab.show(&["topology", topology]);
+        let lines = shown.lines().filter(|line| !line.starts_with("Aggregated") && !line.contains("Switches="));
+        let field = |line: &str, key: &str| line.split(' ').find_map(|word| Some(word.split_once(key)?.1.to_owned()));
+        let nodes = |line| hostlist::expand(&field(line, "Nodes=").unwrap_or_default()).unwrap();
+        lines.flat_map(|line| nodes(line).into_iter().map(move |node| (node, field(line, "Name=").unwrap()))).collect()
+    }
+
+    /// The block of each node in the ledger.
+    pub fn recorded(&self) -> BTreeMap<String, String> {
+        let ledger =
+            berth(&["ledger", "show", "-o", "json", "--ledger", &self.lab.path("conf/berth-ledger.json")]).json();
+        let blocks = ledger["blocks"].as_array().unwrap().iter();
+        let text = |value: &serde_json::Value| value.as_str().unwrap().to_owned();
+        blocks
+            .flat_map(|block| block["nodes"].as_array().unwrap().iter().map(|node| (text(node), text(&block["name"]))))
+            .collect()
+    }
+
+    /// Runs `scontrol` with these words.
+    pub fn by_hand(&self, command: &str) {
+        self.lab.scontrol(&Vec::from_iter(command.split(' ')));
+    }
+
+    pub fn add_to_slurm_conf(&self, line: &str) {
+        self.lab.write("conf/slurm.conf", &format!("{}{line}\n", self.lab.read("conf/slurm.conf")));
+    }
+
+    /// What is not Berth's: the partitions, and the nodes' weights and other features.
+    pub fn others_settings(&self) -> String {
+        let nodes = self.lab.show(&["nodes"]);
+        let words = nodes.split_whitespace().filter(|word| word.starts_with("Weight=") || word.contains("Features="));
+        let values = words.map(|word| {
+            let items = word.split(['=', ',']).filter(|item| !item.starts_with("k8s/") && *item != "(null)");
+            Vec::from_iter(std::collections::BTreeSet::from_iter(items)).join(",") + " "
+        });
+        let partitions = self.lab.scontrol(&["--oneliner", "show", "partitions"]);
+        let mut partitions = Vec::from_iter(partitions.lines().map(|line| line.replace(" NodeSets=ALL", "")));
+        partitions.sort();
+        String::from_iter(values) + &partitions.join("\n")
+    }
+
     /// Everything that shows a write: the file's identity, and slurmctld's own counts.
     pub fn writes(&self) -> (u64, usize, usize) {
         let file = std::fs::metadata(self.lab.path(TOPOLOGY)).unwrap();
         let changed = file.modified().unwrap().duration_since(std::time::UNIX_EPOCH).unwrap();
         (changed.as_nanos() as u64, self.lab.reconfigures(), self.lab.node_updates())
     }
+}
+
+/// The last token in a report or a log.
+pub fn token(text: &str) -> &str {
+    text.rsplit_once("--allow ").unwrap().1.split('`').next().unwrap()
 }
 
 /// Waits until the daemon has finished `count` more passes.

@@ -70,6 +70,7 @@ metadata:
 rules:
   - {apiGroups: [""], resources: [configmaps], verbs: [list, watch, create, update]}
   - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+  - {apiGroups: [slinky.slurm.net], resources: [controllers], verbs: [list, watch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

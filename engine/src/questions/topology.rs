@@ -30,5 +30,7 @@ fn name_bytes(input: &LayoutInput) -> usize {
             blocks.map(|block| block.name.len() + block.rack.as_ref().map_or(0, |rack| rack.members.len())).sum()
         }
     };
-    listed + remembered
+    let cliques = input.cliques.iter().map(|clique| clique.nodes.len());
+    let switches = input.switches.iter().map(|switch| switch.hosts.len() + switch.links.len());
+    listed + remembered + cliques.chain(switches).sum::<usize>()
 }

@@ -1,61 +1,89 @@
 //! Nested blocks that never move.
 //!
-//! The inventory becomes a graph of parents, racks and nodes. Racks are seated in the ledger's blocks, and then each
-//! block's members are brought up to date.
+//! The sources are joined into one inventory, which becomes a graph of parents, racks and nodes. Parents get their
+//! domains and racks their blocks, and then each block's members are brought up to date.
 
-mod fabric;
-mod lookalikes;
+mod cabling;
+mod graph;
+mod ids;
+mod join;
 mod members;
 mod names;
+mod positions;
+mod renamed_parents;
 mod report;
-mod seating;
 mod seed;
 mod sizes;
 mod slurm_names;
+mod switches;
+mod tree;
 
 #[cfg(test)]
 mod tests;
 
-use self::fabric::Fabric;
+use self::graph::Graph;
+use self::positions::Placer;
 use self::report::Report;
 use self::sizes::Sizes;
-use crate::Refusal;
+use self::tree::Tree;
 pub use crate::component::exports::berth::policy::topology::{
-    Alias, Block, Domain, Group, History, Layout, LayoutInput, Ledger, LeftOut, Rack, RackState, Seed, SeedBlock, Shape,
+    Alias, Block, Clique, Domain, Group, History, Layout, LayoutInput, Ledger, LeftOut, Level, LevelShape, Rack,
+    RackState, Seed, SeedBlock, SeedForm, Shape, SpareLeaf, Switch, Unit,
 };
 use crate::types::Finding;
+use crate::{Policy, Refusal};
 
 /// The indexes of a domain and of one of its blocks.
-type Seat = (usize, usize);
+type Position = (usize, usize);
 
-/// The standard layout.
-pub(crate) fn lay_out(mut input: LayoutInput) -> Result<Layout, Refusal> {
-    let sizes = Sizes::settle(&input)?;
-    let history = std::mem::replace(&mut input.history, History::Fresh);
-    let recorded = history != History::Unrecorded;
+/// A block that a rack takes for the first time, and that [`Policy::block_name`] may name.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct NewBlock<'a> {
+    pub rack_id: &'a str,
+    /// Empty in a layout of one level.
+    pub parent_id: &'a str,
+    /// The parent's name, as in the domain label.
+    pub domain: &'a str,
+    /// From 1.
+    pub position: u32,
+    /// The name of each level above the parent with the id of the unit there, narrowest first.
+    pub levels: Vec<(&'a str, &'a str)>,
+}
+
+/// The standard layout, in which `policy` names the new blocks.
+pub fn lay_out(policy: &impl Policy, mut input: LayoutInput) -> Result<Layout, Refusal> {
     let mut report = Report::new(&input);
-    let fabric = Fabric::new(&input, sizes.is_nested(), &mut report);
-    let mut domains = match history {
-        History::Unrecorded | History::Fresh => Vec::new(),
-        History::Ledger(ledger) => sizes.fit(ledger, input.shape.reshape)?,
-        History::Seed(seed) => seed::domains(&seed, &fabric, &sizes, input.aliases.as_deref())?,
+    join::join(&mut input, &mut report);
+    let history = std::mem::replace(&mut input.history, History::Fresh);
+    let is_recorded = history != History::Unrecorded;
+    let sizes = Sizes::settle(&input, &history)?;
+    let graph = Graph::new(&input.groups, &sizes, &mut report);
+    let mut tree = match history {
+        History::Unrecorded | History::Fresh => Tree::new(&sizes, &graph),
+        History::Ledger(ledger) => Tree::open(ledger, &sizes, &graph, input.shape.reshape)?,
+        History::Seed(seed) => seed::tree(&seed, &graph, &sizes, &input)?,
     };
     let mut clock = Clock { now: input.now, grace: input.grace, expires: None };
-    let known = domains.iter().filter_map(|domain| domain.id.clone()).collect();
-    let seating = seating::seat(&fabric, &sizes, &input.shape, &mut domains, &mut clock, &mut report)?;
-    lookalikes::warn(&fabric, &seating, &domains, &known, &mut report);
-    members::update(&fabric, &seating, &sizes, &mut domains, &mut clock, &mut report);
-    slurm_names::update(input.aliases.as_deref(), &fabric, &mut domains, &mut report);
-    report.extend(sizes.padding_warning());
-    if !recorded {
-        report.extend(instability(&domains, seating.guessed));
+    let known = tree.domains.iter().filter_map(|domain| domain.id.clone()).collect();
+    let name_block = |block: &NewBlock| policy.block_name(block);
+    let positions = Placer::new(&graph, &mut tree, &input.shape, &name_block, &mut report)?.place_all(&mut clock)?;
+    renamed_parents::warn(&graph, &positions, &tree.domains, &known, &mut report);
+    let mut ledger = tree.into_ledger()?;
+    members::update(&graph, &positions, &sizes, &mut ledger.domains, &mut clock, &mut report);
+    slurm_names::update(input.aliases.as_deref(), &graph, &mut ledger.domains, &mut report);
+    if input.shape.tree {
+        switches::update(&mut ledger, &graph, input.aliases.as_deref());
+    } else {
+        report.extend(sizes.padding_warnings());
+        report.extend(instability(&ledger.domains, positions.guessed).filter(|_| !is_recorded));
     }
     let (findings, left_out) = report.finish();
-    if domains.iter().all(|domain| domain.blocks.is_empty()) {
+    let has_history = !known.is_empty() && ledger.domains.iter().any(|domain| !domain.blocks.is_empty());
+    if !has_history && racks_mut(&mut ledger.domains).next().is_none() {
         let empty = Finding::error("no-blocks", "no node has a place, and Slurm cannot start without a block");
         return Err(findings.into_iter().chain([empty]).collect());
     }
-    let ledger = Ledger { block_sizes: sizes.block_sizes(), blocks_per_domain: sizes.racks, domains };
     Ok(Layout { ledger, left_out, expires: clock.expires, findings })
 }
 
@@ -98,5 +126,20 @@ impl Rack {
     fn new(id: &str) -> Self {
         let state = RackState::Unavailable;
         Self { id: id.into(), state, members: String::new(), aliases: None, changing_since: None }
+    }
+
+    fn nodes(&self) -> impl Iterator<Item = &str> {
+        self.members.split_ascii_whitespace()
+    }
+}
+
+impl Domain {
+    /// Each rack with the index of its block.
+    fn racks(&self) -> impl Iterator<Item = (usize, &Rack)> {
+        self.blocks.iter().enumerate().filter_map(|(index, block)| Some((index, block.rack.as_ref()?)))
+    }
+
+    fn rack(&self, block: usize) -> Option<&Rack> {
+        self.blocks.get(block)?.rack.as_ref()
     }
 }

@@ -2,12 +2,13 @@
 
 use std::cmp::Ordering;
 
-use super::{Block, Domain};
 use crate::names::Form;
 
 /// With `domain_` before it and `_b32768` after it, a name still fits a label's 63 characters.
 const MAX_NAME: usize = 49;
 const HASH_DIGITS: usize = 8;
+/// So that a switch's name fits too.
+const MAX_LEVEL_PREFIX: usize = 11;
 
 /// Compares as people do, with `r2` before `r10`. Only equal texts are equal.
 pub(super) fn natural(left: &str, right: &str) -> Ordering {
@@ -23,13 +24,13 @@ pub(super) fn natural(left: &str, right: &str) -> Ordering {
     runs(left).cmp(runs(right)).then_with(|| left.cmp(right))
 }
 
-fn is_domain_name(name: &str) -> bool {
+fn is_unit_name(name: &str) -> bool {
     name.len() <= MAX_NAME && !name.is_empty() && Form::LabelValue.admits(name)
 }
 
-/// The id itself if it is safe and free. Otherwise its safe characters and a hash, so that it still tells the parent.
-pub(super) fn domain_name(id: &str, is_taken: impl Fn(&str) -> bool) -> String {
-    if is_domain_name(id) && !is_taken(id) {
+/// The id itself if it is safe and free. Otherwise its safe characters and a hash, so that it still tells the unit.
+pub(super) fn unit_name(id: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    if is_unit_name(id) && !is_taken(id) {
         return id.into();
     }
     let words: Vec<_> = id.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
@@ -51,21 +52,29 @@ pub(super) fn block_name(domain: &str, index: usize) -> String {
     if domain.is_empty() { format!("block_{:02}", index + 1) } else { format!("domain_{domain}_b{:02}", index + 1) }
 }
 
-/// The domain's name, if `block` is what [`block_name`] calls its first block.
-pub(super) fn domain_of_first_block(block: &str) -> Option<&str> {
-    block.strip_prefix("domain_")?.strip_suffix("_b01").filter(|name| is_domain_name(name))
+/// The domain's name and the index, if `block` is what [`block_name`] makes of them.
+pub(super) fn domain_of_block(block: &str) -> Option<(&str, usize)> {
+    let nested = || block.strip_prefix("domain_")?.rsplit_once("_b").filter(|(name, _)| is_unit_name(name));
+    let (domain, number) = block.strip_prefix("block_").map(|number| ("", number)).or_else(nested)?;
+    let index = usize::from(number.parse::<u16>().ok()?.checked_sub(1)?);
+    (block_name(domain, index) == block).then_some((domain, index))
 }
 
-impl Domain {
-    pub(super) fn new(id: &str, name: String, lines: usize) -> Self {
-        let mut domain = Self { id: Some(id.into()), name, blocks: Vec::new() };
-        domain.grow(lines);
-        domain
-    }
+/// Slurm reads a block's name as a hostlist, and mangles a long number at its end.
+pub(super) fn is_block_name(name: &str) -> bool {
+    !name.is_empty() && Form::LabelValue.admits(name) && name.bytes().rev().take_while(u8::is_ascii_digit).count() <= 9
+}
 
-    /// Adds free blocks until there are `lines`.
-    pub(super) fn grow(&mut self, lines: usize) {
-        let free = |index| Block { name: block_name(&self.name, index), rack: None };
-        self.blocks.extend((self.blocks.len()..lines).map(free));
-    }
+/// The name of a place that padding has made, until an id takes it.
+pub(super) fn reserved_name(index: usize) -> String {
+    format!("pos{:02}", index + 1)
+}
+
+pub(super) fn is_reserved_name(name: &str, index: usize) -> bool {
+    name.split('-').next() == Some(&reserved_name(index))
+}
+
+pub(super) fn switch_name(level: &str, unit: &str) -> String {
+    let level = &level[..level.floor_char_boundary(MAX_LEVEL_PREFIX)];
+    Some(format!("{level}-{unit}")).filter(|name| is_block_name(name)).unwrap_or_else(|| format!("{level}-{unit}x"))
 }

@@ -1,6 +1,6 @@
 //! The findings of a layout. Nodes left out for one reason share one finding, however many they are.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use super::names::natural;
 use super::{LayoutInput, LeftOut};
@@ -9,6 +9,7 @@ use crate::words;
 
 /// How many nodes one message names.
 const NAMED: usize = 8;
+const DISPUTED: &str = "sources-disagree";
 
 /// Why a node is in none of Slurm's blocks, where its rack is not to blame.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -17,21 +18,28 @@ pub(super) enum Reason {
     EmptyParent,
     NoBase,
     EmptyBase,
+    /// With the index of the level.
+    NoLevel(usize),
     UnsafeName,
     NoSlurmName,
     SharedSlurmName,
 }
 
-pub(super) struct Report<'a> {
-    input: &'a LayoutInput,
+pub(super) struct Report {
+    /// Where the parents', the racks' and each level's ids come from.
+    sources: Vec<String>,
+    disputed: HashSet<String>,
     by_reason: BTreeMap<Reason, Vec<String>>,
     by_code: BTreeMap<String, Vec<String>>,
     findings: Vec<Finding>,
 }
 
-impl<'a> Report<'a> {
-    pub fn new(input: &'a LayoutInput) -> Self {
-        Self { input, by_reason: BTreeMap::new(), by_code: BTreeMap::new(), findings: Vec::new() }
+impl Report {
+    pub fn new(input: &LayoutInput) -> Self {
+        let levels = input.shape.levels.iter().map(|level| &level.source);
+        let sources = [&input.parent_source, &input.base_source].into_iter().chain(levels).cloned().collect();
+        let (disputed, by_reason, by_code, findings) = Default::default();
+        Self { sources, disputed, by_reason, by_code, findings }
     }
 
     pub fn extend(&mut self, findings: impl IntoIterator<Item = Finding>) {
@@ -45,7 +53,26 @@ impl<'a> Report<'a> {
     }
 
     pub fn leave_out(&mut self, reason: Reason, node: &str) {
-        self.by_reason.entry(reason).or_default().push(node.into());
+        if self.disputed.contains(node) {
+            self.by_code.entry(DISPUTED.into()).or_default().push(node.into());
+        } else {
+            self.by_reason.entry(reason).or_default().push(node.into());
+        }
+    }
+
+    /// Reports nodes on whose rack two sources disagree.
+    pub fn dispute(&mut self, nodes: &[&str], first: &str, second: &str) {
+        let nodes = in_order(nodes.to_vec());
+        if !nodes.is_empty() {
+            let message = format!("{first} and {second} disagree about the rack of {}", words::names(&nodes, NAMED));
+            let help = "until they agree, such a node stays in the block that it has, or gets none";
+            self.add(Finding::error(DISPUTED, message).with_help(help), nodes.iter().copied());
+            self.disputed.extend(nodes.into_iter().map(String::from));
+        }
+    }
+
+    pub fn is_disputed(&self, node: &str) -> bool {
+        self.disputed.contains(node)
     }
 
     /// Adds a finding that keeps `nodes` out of the blocks.
@@ -72,12 +99,13 @@ impl<'a> Report<'a> {
         const GIVE_IDS: &str = "Slurm still runs jobs on a node in no block, so give it both ids or drain it";
         const FILL_IDS: &str = "Slurm still runs jobs on a node in no block, so give it both ids or drain it; \
                                 a spreadsheet saves merged cells as empty, so fill those down";
-        let LayoutInput { parent_source: parent, base_source: base, .. } = self.input;
+        let (parent, base) = (&self.sources[0], &self.sources[1]);
         let (code, cause, help) = match reason {
             Reason::NoParent => ("missing-parent", format!("no {parent}"), GIVE_IDS),
             Reason::EmptyParent => ("empty-parent", format!("no id in the {parent}"), FILL_IDS),
             Reason::NoBase => ("missing-base", format!("no {base}"), GIVE_IDS),
             Reason::EmptyBase => ("empty-base", format!("no id in the {base}"), FILL_IDS),
+            Reason::NoLevel(level) => ("missing-level", format!("no id in `{}`", self.sources[level + 2]), FILL_IDS),
             Reason::UnsafeName => (
                 "unsafe-name",
                 "a name that Slurm would misread".into(),

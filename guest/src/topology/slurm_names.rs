@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::fabric::Fabric;
+use super::graph::Graph;
 use super::report::{Reason, Report};
 use super::{Alias, Domain, racks_mut};
 use crate::names::is_node_name;
 
-pub(super) fn update(aliases: Option<&[Alias]>, fabric: &Fabric, domains: &mut [Domain], report: &mut Report) {
+pub(super) fn update(aliases: Option<&[Alias]>, graph: &Graph, domains: &mut [Domain], report: &mut Report) {
     let Some(aliases) = aliases else {
         return racks_mut(domains).for_each(|rack| rack.aliases = None);
     };
@@ -35,7 +35,7 @@ pub(super) fn update(aliases: Option<&[Alias]>, fabric: &Fabric, domains: &mut [
             } else {
                 let former = former.get(node).map_or("", String::as_str).split_ascii_whitespace();
                 names.extend(former.filter(|name| !users.contains_key(name)));
-                if names.is_empty() && fabric.node(node).is_some() {
+                if names.is_empty() && graph.node(node).is_some() {
                     report.leave_out(Reason::NoSlurmName, node);
                 }
             }

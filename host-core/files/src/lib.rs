@@ -3,15 +3,15 @@
 pub mod escape;
 pub mod yaml;
 
-use std::fs::{self, File};
+use std::fs::{self, DirBuilder, File, Metadata};
 use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, fchown};
 use std::path::Path;
 
 const TEMPORARY: &str = ".berth-";
 const RANDOM_LETTERS: usize = 6;
 
-/// Replaces `path`, through any symlink, keeping its mode and owner. On failure the old file stays.
+/// Replaces `path`, through any symlink, keeping its mode, and its owner if the user may. On failure the old file stays.
 pub fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
     // A rename would put a plain file in the place of a pipe or a device.
     if fs::metadata(path).is_ok_and(|old| !old.is_file()) {
@@ -24,14 +24,9 @@ pub fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
     // The lock tells other runs that the file is in use. Without locks they cannot tell, and leave it.
     let _ = file.as_file().lock();
     file.write_all(contents)?;
-    let mut mode = 0o644;
-    if let Ok(old) = fs::metadata(&path) {
-        let new = file.as_file().metadata()?;
-        if (old.uid(), old.gid()) != (new.uid(), new.gid()) {
-            fchown(file.as_file(), Some(old.uid()), Some(old.gid()))?;
-        }
-        mode = old.mode();
-    }
+    let old = fs::metadata(&path).ok();
+    let mode = old.as_ref().map_or(0o644, Metadata::mode);
+    hand_over(file.as_file(), &old.map_or_else(|| fs::metadata(folder), Ok)?);
     file.as_file().set_permissions(fs::Permissions::from_mode(mode))?;
     file.as_file().sync_all()?;
     file.persist(&path)?;
@@ -53,6 +48,40 @@ fn remove_abandoned(folder: &Path) {
         {
             let _ = fs::remove_file(entry.path());
         }
+    }
+}
+
+/// Opens a file, or makes it for its folder's owner. Another user's is opened for reading, which is enough to lock it.
+pub fn open_or_create(path: &Path) -> io::Result<File> {
+    match File::create_new(path) {
+        Ok(file) => {
+            file.set_permissions(fs::Permissions::from_mode(0o644))?;
+            hand_over(&file, &fs::metadata(std::path::absolute(path)?.with_file_name("."))?);
+            Ok(file)
+        }
+        Err(error) if !path.exists() => Err(error),
+        Err(_) => File::options().read(true).write(true).open(path).or_else(|_| File::open(path)),
+    }
+}
+
+/// Makes a folder and those above it, for the owner of the nearest one that exists and for no one else.
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    let path = std::path::absolute(path)?;
+    let Some(parent) = path.parent().filter(|_| !path.is_dir()) else { return Ok(()) };
+    create_private_folder(parent)?;
+    DirBuilder::new().recursive(true).mode(0o700).create(&path)?;
+    hand_over(&File::open(&path)?, &fs::metadata(parent)?);
+    Ok(())
+}
+
+/// What root makes in a service's folder has to stay the service's to replace. Other users may only choose the group.
+fn hand_over(file: &File, like: &Metadata) {
+    // A folder that anyone may write to, such as `/tmp`, says nothing of whose its files are.
+    if like.is_dir() && like.mode() & 0o002 != 0 {
+        return;
+    }
+    if fchown(file, Some(like.uid()), Some(like.gid())).is_err() && !like.is_dir() {
+        fchown(file, None, Some(like.gid())).ok();
     }
 }
 

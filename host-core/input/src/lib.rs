@@ -1,6 +1,7 @@
 //! Reading what people hand to Berth: files, folders and standard input, as they really save them.
 
 mod document;
+mod file;
 mod locate;
 mod mistake;
 pub mod objects;
@@ -8,6 +9,7 @@ pub mod report;
 mod source;
 mod table;
 mod text;
+mod workbook;
 mod yaml;
 
 #[cfg(test)]
@@ -22,7 +24,7 @@ use berth_engine::types::Finding;
 pub use self::document::{Document, or_default_namespace};
 use self::report::{Problem, nearest};
 pub use self::source::Source;
-pub use self::table::{Row, Table};
+pub use self::table::{Header, Row, Table};
 pub use self::text::Text;
 
 /// Everything in a command's `FILES`.
@@ -37,16 +39,20 @@ pub struct Input {
 impl Input {
     /// Reads files, folders and `-`.
     pub fn read(paths: &[PathBuf]) -> Result<Self, Problem> {
-        Self::from_sources(source::read_all(paths)?)
+        Self::from_sources(Source::read_all(paths)?)
     }
 
     pub fn from_sources(sources: impl IntoIterator<Item = Arc<Source>>) -> Result<Self, Problem> {
         let mut input = Self::default();
         for source in sources {
-            if source.holds_documents() {
-                input.documents.extend(Document::read_all(&source)?);
-            } else {
+            if !source.holds_documents() {
                 input.texts.push(source);
+            } else if source.is_cut_off_list() {
+                let finding = Finding::error("cut-off", "the file ends before its list's `kind`, so it is cut off");
+                let finding = finding.with_help("save it again; a list that is written by hand needs `kind: List`");
+                return Err(Problem::at(finding, &source, source.text.trim_end().len()..source.text.trim_end().len()));
+            } else {
+                input.documents.extend(Document::read_all(&source)?);
             }
         }
         Ok(input)

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use berth_engine::types::{Finding, Subject};
 pub use berth_files::escape::is_unprintable;
 
-use crate::Source;
+use crate::source::Source;
 
 /// Some bytes of an input file.
 #[derive(Clone, Debug)]

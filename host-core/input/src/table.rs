@@ -7,12 +7,13 @@ use std::sync::Arc;
 use berth_engine::types::Finding;
 use csv::{ReaderBuilder, StringRecord, Trim};
 
-use super::Source;
 use crate::report::{Problem, nearest};
+use crate::source::Source;
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 /// The header must be within this many rows of the top.
 const HEADER_ROWS: usize = 30;
+const SHOWN_COLUMNS: usize = 40;
 /// What a spreadsheet saves for a formula that failed.
 const FORMULA_ERRORS: [&str; 8] = ["#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#SPILL!", "#VALUE!"];
 
@@ -22,6 +23,14 @@ pub struct Table {
     source: Arc<Source>,
     header: Vec<String>,
     pub rows: Vec<Row>,
+}
+
+/// The columns that a table is read for, by their names in lower case.
+#[derive(Clone, Copy, Default)]
+pub struct Header<'a> {
+    pub required: &'a [&'a str],
+    /// A column whose name is nearly one of these is an error.
+    pub optional: &'a [&'a str],
 }
 
 #[derive(Debug)]
@@ -60,9 +69,13 @@ impl Row {
 }
 
 impl Table {
-    /// Finds the header that has all `required` columns, in any case and order. Unknown columns are ignored, unless one
-    /// looks like a misspelling of an `optional` column.
-    pub fn read(source: &Arc<Source>, required: &[&str], optional: &[&str]) -> Result<Self, Problem> {
+    /// Finds the header, in any case and order, and reads the rows that `keep` accepts.
+    pub fn read(
+        source: &Arc<Source>,
+        wanted: Header,
+        mut keep: impl FnMut(&Self, &Row) -> bool,
+    ) -> Result<Self, Problem> {
+        let Header { required, optional } = wanted;
         let present = |row: &Row| required.iter().filter(|&&name| row.names().iter().any(|own| own == name)).count();
         let candidates = SEPARATORS.into_iter().flat_map(|separator| {
             rows(source, separator).take(HEADER_ROWS).enumerate().map(move |(index, row)| (separator, index, row))
@@ -76,7 +89,7 @@ impl Table {
             return Err(Finding::error("missing-column", format!("`{}` is empty", source.name)).into());
         };
         let mut table = Self { source: source.clone(), header: header.names(), rows: Vec::new() };
-        table.check_header(required, optional).map_err(|finding| table.problem(&header, *finding))?;
+        table.check_header(&header, wanted).map_err(|finding| table.problem(&header, *finding))?;
         let known: Vec<_> = required.iter().chain(optional).filter_map(|&it| Some((it, table.column(it)?))).collect();
         for row in rows(source, separator).skip(index + 1) {
             // Files that were joined repeat their header.
@@ -93,6 +106,9 @@ impl Table {
                 let help = format!("put a cell that holds `{}` in double quotes", separator.escape_ascii());
                 return Err(table.problem(&row, Finding::error("invalid-row", message).with_help(help)));
             }
+            if !keep(&table, &row) {
+                continue;
+            }
             if let Some(&(name, column)) = known.iter().find(|(_, column)| is_formula_error(row.cell(*column))) {
                 let message = format!("`{}` is a spreadsheet's error, not a value", row.cell(column));
                 return Err(table.problem(&row, Finding::error("invalid-row", message).at(name)));
@@ -102,18 +118,21 @@ impl Table {
         Ok(table)
     }
 
-    fn check_header(&self, required: &[&str], optional: &[&str]) -> Result<(), Box<Finding>> {
+    fn check_header(&self, row: &Row, Header { required, optional }: Header) -> Result<(), Box<Finding>> {
         let known = || required.iter().chain(optional).copied();
         for name in known() {
             let unknown = self.header.iter().filter(|own| !known().any(|known| known == *own));
             let misspelt = unknown.into_iter().find(|own| nearest(own, [name]).is_some());
             let finding = match (self.header.iter().filter(|own| *own == name).count(), misspelt) {
                 (2.., _) => Finding::error("duplicate-column", format!("two columns are named `{name}`")),
-                (0, Some(own)) => Finding::error("unknown-column", format!("unknown column `{own}`"))
-                    .with_help(format!("did you mean `{name}`?")),
-                (0, None) if required.contains(&name) => {
-                    Finding::error("missing-column", format!("no column is named `{name}`"))
+                (0, _) if required.contains(&name) => {
+                    let own = Vec::from_iter(row.cells.iter().filter(|cell| !cell.is_empty()).take(SHOWN_COLUMNS));
+                    let message = format!("no column is named `{name}`; there are `{}`", own.join("`, `"));
+                    Finding::error("missing-column", message).at(name)
                 }
+                (0, Some(own)) => Finding::error("unknown-column", format!("unknown column `{own}`"))
+                    .at(name)
+                    .with_help(format!("did you mean `{name}`?")),
                 _ => continue,
             };
             return Err(Box::new(finding));
@@ -124,6 +143,11 @@ impl Table {
     /// The index of a column, by its lower-case name.
     pub fn column(&self, name: &str) -> Option<usize> {
         self.header.iter().position(|own| own == name)
+    }
+
+    /// Each column's lower-case name with the row's cell.
+    pub fn cells<'a>(&'a self, row: &'a Row) -> impl Iterator<Item = (&'a str, &'a str)> {
+        self.header.iter().enumerate().map(|(column, name)| (name.as_str(), row.cell(column)))
     }
 
     /// Places a finding on a row, and on the cell if the finding's path names a column.

@@ -41,13 +41,23 @@ fn every_encoding_gives_the_same_text() {
         "a: é\r".into(),
         utf16("\u{feff}a: é\r\n", u16::to_le_bytes),
         utf16("\u{feff}a: é\n", u16::to_be_bytes),
-        utf16("a: é\n", u16::to_le_bytes),
     ] {
         assert_eq!(source("a.yaml", bytes).text, "a: é\n");
     }
     assert_eq!(source("a.csv", *b"caf\xe9").text, "café");
-    let error = Source::decode("a.yaml", b"a: 1\nb: \xe9".into()).unwrap_err();
-    assert!(error.to_string().contains("line 2 is not valid UTF-8"), "{error}");
+    let error = Source::decode("a.yaml", utf16("a: 1\n", u16::to_le_bytes)).unwrap_err();
+    assert!(error.to_string().contains("UTF-16 without a byte order mark"), "{error}");
+}
+
+#[test]
+fn a_dump_that_is_cut_anywhere_before_its_kind_is_refused() {
+    let dump = "apiVersion: v1\nitems:\n- apiVersion: v1\n  kind: Node\n  metadata:\n    name: a\nkind: List";
+    for end in 1..dump.len() {
+        assert!(read("a.yaml", &dump[..end]).is_err(), "{}", &dump[..end]);
+    }
+    for whole in [dump, "kind: NodeList\nitems:\n- metadata: {name: a}\n", r#"{"items": [{"kind": "Node"}]}"#] {
+        assert_eq!(read("a.yaml", whole).unwrap().documents.len(), 1);
+    }
 }
 
 #[test]
@@ -144,7 +154,7 @@ fn broken_and_oversized_yaml_is_refused() {
 }
 
 fn table(text: &str) -> Result<Table, Problem> {
-    Table::read(&source("a.csv", text), &["node", "base"], &["position"])
+    Table::read(&source("a.csv", text), Header { required: &["node", "base"], optional: &["position"] }, |_, _| true)
 }
 
 #[test]
@@ -165,10 +175,10 @@ fn a_table_is_read_however_it_was_saved() {
 #[test]
 fn a_bad_table_names_its_line() {
     for (text, message) in [
-        ("node,rack\nn1,r1", "a.csv:1: no column is named `base`"),
+        ("node,rack\nn1,r1", "a.csv:1: base: no column is named `base`; there are `node`, `rack`"),
         ("node,base,postion\n", "unknown column `postion` (did you mean `position`?)"),
         ("node,base\n\nn[1,3],r1", "a.csv:3: this row has 3 cells"),
-        ("Racks\nHosts,Rack\nn1,r1", "a.csv:2: no column is named `node`"),
+        ("Racks\nHosts,Rack\nn1,r1", "a.csv:2: node: no column is named `node`"),
         ("node,base,notes\nn1,r1,\"new PDU\nn2,r2,\n", "a.csv:2: a `\"` in this row is not closed"),
         ("node,base,notes\nn1,r1,\"new\nn2,r2,19\" wide\n", "a.csv:2: a `\"` in this row is not closed"),
         ("node,base\n#REF!,r1\n", "a.csv:2: node: `#REF!` is a spreadsheet's error"),

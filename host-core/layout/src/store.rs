@@ -1,6 +1,5 @@
-//! The ledger as stored data: its format, its file and the file's lock.
+//! Where a ledger is kept, and the file that is one such place.
 
-use std::collections::BTreeSet;
 use std::fs::{self, File, TryLockError};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -9,63 +8,41 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, bail};
 use berth_engine::topology::Ledger;
 use berth_engine::types::Finding;
-use serde::{Deserialize, Serialize};
-
-use berth_checks::topology::flaws;
 use berth_input::report::Problem;
 
-const VERSION: u32 = 1;
+use crate::stored::Stored;
+
 const LOCK_PATIENCE: Duration = Duration::from_secs(10);
+const EDIT_ATTEMPTS: usize = 5;
 
-/// A ledger with what the hosts add to it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Stored {
-    version: u32,
-    /// Counts the saves, so that an operator's approval is good for one state only.
-    pub revision: u64,
-    /// What Berth has taken over, by [`super::Output::id`].
-    pub outputs: BTreeSet<String>,
-    pub ledger: Ledger,
-}
+/// A ledger that may be written: a file under its lock, or a ConfigMap by compare-and-swap.
+#[expect(async_fn_in_trait, reason = "callers know the type, and so whether its futures can be sent")]
+pub trait LedgerStore {
+    /// None if there is no ledger yet.
+    async fn load(&mut self) -> anyhow::Result<Option<Stored>>;
 
-impl Stored {
-    /// What to store after `before` for this ledger and output. None if `before` has both already.
-    pub fn next(before: Option<&Self>, ledger: &Ledger, output: Option<&str>) -> Option<Self> {
-        let mut outputs = before.map(|before| before.outputs.clone()).unwrap_or_default();
-        let is_new_output = output.is_some_and(|output| outputs.insert(output.into()));
-        if !is_new_output && before.is_some_and(|before| before.ledger == *ledger) {
-            return None;
+    /// False if another writer has come since the last load.
+    async fn save(&mut self, stored: &Stored) -> anyhow::Result<bool>;
+
+    /// The message for a ledger that does not exist.
+    fn absence(&self) -> String;
+
+    /// Makes an operator's change, which says what it did.
+    async fn edit(
+        &mut self,
+        by: &str,
+        change: impl Fn(&mut Ledger) -> Result<Finding, Problem>,
+    ) -> anyhow::Result<Finding> {
+        for _ in 0..EDIT_ATTEMPTS {
+            let stored = self.load().await?.with_context(|| self.absence())?;
+            let mut ledger = stored.ledger.clone();
+            let done = change(&mut ledger)?;
+            match Stored::next(Some(&stored), &ledger, stored.choices.clone(), by, vec![done.message.clone()]) {
+                Some(next) if !self.save(&next).await? => {}
+                _ => return Ok(done),
+            }
         }
-        let revision = before.map_or(1, |before| before.revision.saturating_add(1));
-        Some(Self { version: VERSION, revision, outputs, ledger: ledger.clone() })
-    }
-
-    pub fn encode(&self) -> Vec<u8> {
-        (serde_json::to_string_pretty(self).unwrap_or_default() + "\n").into()
-    }
-
-    /// `name` says where the bytes are from.
-    pub fn decode(name: &str, bytes: &[u8]) -> Result<Self, Problem> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            version: u64,
-        }
-        let Versioned { version } = serde_json::from_slice(bytes).map_err(|error| Self::damaged(name, error))?;
-        if version > VERSION.into() {
-            let message = format!("the ledger `{name}` has format version {version}, and this release reads {VERSION}");
-            return Err(Finding::error("newer-ledger", message).with_help("use the release that wrote it").into());
-        }
-        let stored: Self = serde_json::from_slice(bytes).map_err(|error| Self::damaged(name, error))?;
-        match flaws(&stored.ledger).first() {
-            Some(flaw) => Err(Self::damaged(name, &flaw.message)),
-            None => Ok(stored),
-        }
-    }
-
-    pub fn damaged(name: &str, cause: impl std::fmt::Display) -> Problem {
-        let finding = Finding::error("damaged-ledger", format!("the ledger `{name}` is damaged: {cause}"));
-        finding.with_help("restore a copy, or move it aside and run `berth ledger rebuild`").into()
+        bail!("the ledger keeps changing; try again")
     }
 }
 
@@ -81,13 +58,7 @@ impl LedgerFile {
         let mut lock_path = fs::canonicalize(path).unwrap_or_else(|_| path.into()).into_os_string();
         lock_path.push(".lock");
         let failed = || format!("cannot lock the ledger `{}`", path.display());
-        // Reading is enough for a lock, and works on a file that another user made.
-        let lock = File::options()
-            .create(true)
-            .append(true)
-            .open(&lock_path)
-            .or_else(|error| File::open(&lock_path).map_err(|_| error));
-        let (lock, start) = (lock.with_context(failed)?, Instant::now());
+        let (lock, start) = (berth_files::open_or_create(lock_path.as_ref()).with_context(failed)?, Instant::now());
         loop {
             match lock.try_lock() {
                 Ok(()) => return Ok(Self { path: path.into(), _lock: lock }),
@@ -108,13 +79,19 @@ impl LedgerFile {
             Err(error) => Err(error).with_context(|| format!("cannot read the ledger `{}`", path.display())),
         }
     }
+}
 
-    pub fn load(&self) -> anyhow::Result<Option<Stored>> {
+impl LedgerStore for LedgerFile {
+    async fn load(&mut self) -> anyhow::Result<Option<Stored>> {
         Self::read(&self.path)
     }
 
-    pub fn save(&self, stored: &Stored) -> anyhow::Result<()> {
+    async fn save(&mut self, stored: &Stored) -> anyhow::Result<bool> {
         let failed = || format!("cannot write the ledger `{}`", self.path.display());
-        berth_files::replace(&self.path, &stored.encode()).with_context(failed)
+        berth_files::replace(&self.path, &stored.encode()).with_context(failed).map(|()| true)
+    }
+
+    fn absence(&self) -> String {
+        format!("there is no ledger `{}`", self.path.display())
     }
 }

@@ -140,6 +140,14 @@ pub fn compress<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
     Vec::from_iter(items).join(",")
 }
 
+/// Some names for a message: a hostlist, cut short if it is long.
+pub fn some_nodes<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    const SHOWN_BYTES: usize = 120;
+    let hostlist = compress(names);
+    let shown = &hostlist[..hostlist.floor_char_boundary(SHOWN_BYTES)];
+    format!("`{shown}{}`", if shown.len() < hostlist.len() { "..." } else { "" })
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

@@ -1,82 +1,32 @@
 //! The host's side of a layout: the inventory going in, and Slurm's files coming out.
 
-mod dialect;
+mod alike;
+mod cells;
+mod columns;
+mod conf_file;
+pub mod conf_syntax;
 pub mod features;
+mod folder;
+mod hardware;
 pub mod hostlist;
 mod inventory;
 mod lines;
+mod output;
+mod preview;
 mod sheets;
+mod slot;
+mod yaml_file;
+mod yaml_list;
 
-use berth_engine::features::LaidOutBlock;
-use berth_engine::topology::{Block, Domain, Ledger, Rack, RackState};
+#[cfg(test)]
+mod tests;
 
-pub use self::dialect::{DEFAULT_TOPOLOGY_NAME, Dialect};
-pub use self::inventory::{Entry, Inventory};
-pub use self::lines::{Line, Topology, sizes};
-pub use self::sheets::{Columns, Sheets};
-
-/// One block of a ledger, and where it is.
-#[derive(Clone, Copy, Debug)]
-pub struct Slot<'a> {
-    pub domain: &'a Domain,
-    pub block: &'a Block,
-    /// Counted from 1 within the domain.
-    pub position: usize,
-}
-
-/// A ledger's blocks, in the order of Slurm's file.
-pub fn slots(ledger: &Ledger) -> impl Iterator<Item = Slot<'_>> {
-    ledger.domains.iter().flat_map(domain_slots)
-}
-
-pub fn domain_slots(domain: &Domain) -> impl Iterator<Item = Slot<'_>> {
-    domain.blocks.iter().zip(1..).map(move |(block, position)| Slot { domain, block, position })
-}
-
-impl<'a> Slot<'a> {
-    pub fn rack(self) -> Option<&'a Rack> {
-        self.block.rack.as_ref()
-    }
-
-    /// The nodes that carry this block's labels, if they exist.
-    pub fn members(self) -> impl Iterator<Item = &'a str> {
-        self.rack().into_iter().flat_map(|rack| rack.members.split_ascii_whitespace())
-    }
-
-    /// The nodes on this block's line. None for a placeholder.
-    pub fn slurm_nodes(self) -> Vec<&'a str> {
-        match self.rack().filter(|rack| rack.state != RackState::Unavailable).map(|rack| &rack.aliases) {
-            None => Vec::new(),
-            Some(None) => self.members().collect(),
-            Some(Some(aliases)) => aliases.iter().flat_map(|own| own.slurm_names.split_ascii_whitespace()).collect(),
-        }
-    }
-
-    /// The rack as `parent/rack`, or by its own id in a layout of one level.
-    pub fn path(self) -> Option<String> {
-        let (parent, rack) = (self.domain.id.as_deref().unwrap_or_default(), &self.rack()?.id);
-        Some(if parent.is_empty() { rack.clone() } else { format!("{parent}/{rack}") })
-    }
-}
-
-/// The layout as the features decision takes it.
-pub fn laid_out(ledger: &Ledger) -> Vec<LaidOutBlock> {
-    let blocks = slots(ledger).map(|slot| LaidOutBlock {
-        domain: slot.domain.name.clone(),
-        name: slot.block.name.clone(),
-        position: slot.position as u32,
-        parent_id: slot.domain.id.clone().unwrap_or_default(),
-        rack_id: slot.rack().map(|rack| rack.id.clone()).unwrap_or_default(),
-        levels: Vec::new(),
-        nodes: slot.slurm_nodes().into_iter().map(String::from).collect(),
-    });
-    blocks.filter(|block| !block.nodes.is_empty()).collect()
-}
-
-/// Some names for a message: a hostlist, cut short if it is long.
-pub fn some_nodes<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
-    const SHOWN_BYTES: usize = 120;
-    let hostlist = crate::hostlist::compress(names);
-    let shown = &hostlist[..hostlist.floor_char_boundary(SHOWN_BYTES)];
-    format!("`{shown}{}`", if shown.len() < hostlist.len() { "..." } else { "" })
-}
+pub use self::columns::{Column, Filter, level};
+pub use self::folder::Folder;
+pub use self::hardware::Hardware;
+pub use self::hostlist::some_nodes;
+pub use self::inventory::{Entry, Inventory, ledger_shape};
+pub use self::lines::{Line, Named, Plugin, Shape, Topology, sizes};
+pub use self::output::{Author, CONF_TOPOLOGY_NAME, DEFAULT_TOPOLOGY_NAME, Dialect, Output, is_topology_name};
+pub use self::sheets::{Selection, Sheets};
+pub use self::slot::{Slot, domain_slots, laid_out, slots};

@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 
 use anyhow::{Context, ensure};
 use berth_input::report::Problem;
-use berth_layout::Stored;
+use berth_layout::{LedgerStore, Stored};
 use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
@@ -50,6 +50,14 @@ pub(crate) fn pack(topology: &str, current: Option<&ConfigMap>, stored: &Stored)
     Ok(next)
 }
 
+/// Adds a copy of someone else's topology to a ledger's ConfigMap. The first copy stays, and so does the latest.
+pub(crate) fn keep_copy(config_map: &mut ConfigMap, text: &str) {
+    let data = config_map.data.get_or_insert_default();
+    if data.entry("before-berth".into()).or_insert_with(|| text.into()) != text {
+        data.insert("last-replaced".into(), text.into());
+    }
+}
+
 pub(crate) fn new_config_map(name: String) -> ConfigMap {
     ConfigMap { metadata: ObjectMeta { name: Some(name), ..Default::default() }, ..Default::default() }
 }
@@ -63,7 +71,7 @@ pub(crate) async fn compare_and_swap(api: &Api<ConfigMap>, next: &ConfigMap) -> 
     }
 }
 
-/// The ledger as it was at one moment, for those who do not watch it.
+/// The ledger, for those who do not watch it.
 pub struct ClusterLedger {
     pub(super) client: Client,
     api: Api<ConfigMap>,
@@ -84,21 +92,26 @@ impl ClusterLedger {
         let in_status =
             topology.as_ref().and_then(|topology| Some(topology.status.as_ref()?.ledger_namespace.as_str()));
         let api = Api::namespaced(client.clone(), namespace.or(in_status).unwrap_or(client.default_namespace()));
-        let current = api.get_opt(&config_map_name(name)).await;
-        let current = current.with_context(|| format!("cannot read the ledger of `{name}`"))?;
-        Ok(Self { client: client.clone(), api, name: name.into(), topology, current })
+        Ok(Self { client: client.clone(), api, name: name.into(), topology, current: None })
     }
 
     pub(super) fn topology(&self) -> anyhow::Result<&BlockTopology> {
         self.topology.as_ref().with_context(|| format!("there is no BlockTopology `{}`", self.name))
     }
+}
 
-    pub fn load(&self) -> Result<Option<Stored>, Problem> {
-        self.current.as_ref().map(unpack).transpose()
+impl LedgerStore for ClusterLedger {
+    async fn load(&mut self) -> anyhow::Result<Option<Stored>> {
+        let current = self.api.get_opt(&config_map_name(&self.name)).await;
+        self.current = current.with_context(|| format!("cannot read the ledger of `{}`", self.name))?;
+        Ok(self.current.as_ref().map(unpack).transpose()?)
     }
 
-    /// Saves the ledger. False if it has changed since it was opened.
-    pub async fn swap(&self, stored: &Stored) -> anyhow::Result<bool> {
+    fn absence(&self) -> String {
+        format!("the BlockTopology `{}` has no ledger", self.name)
+    }
+
+    async fn save(&mut self, stored: &Stored) -> anyhow::Result<bool> {
         match compare_and_swap(&self.api, &pack(&self.name, self.current.as_ref(), stored)?).await {
             Ok(_) => Ok(true),
             Err(kube::Error::Api(status)) if status.code == 409 => Ok(false),
@@ -115,8 +128,16 @@ mod tests {
 
     fn stored(names: impl Iterator<Item = String>) -> Stored {
         let blocks = names.map(|name| Block { name, rack: None }).collect();
-        let domains = vec![Domain { id: Some(String::new()), name: String::new(), blocks }];
-        Stored::next(None, &Ledger { block_sizes: vec![1], blocks_per_domain: None, domains }, None).unwrap()
+        let domains = vec![Domain { id: Some(String::new()), name: String::new(), switch: None, within: None, blocks }];
+        let ledger = Ledger {
+            block_sizes: vec![1],
+            blocks_per_domain: None,
+            domains,
+            levels: Vec::new(),
+            root: None,
+            spare: None,
+        };
+        Stored::next(None, &ledger, Default::default(), "a test", Vec::new()).unwrap()
     }
 
     #[test]

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use berth_engine::topology::LayoutInput;
+use berth_input::report::Problem;
 use berth_layout::Stored;
-use berth_topology::slots;
+use berth_topology::Inventory;
 use k8s_openapi::api::core::v1::Node;
 use kube::ResourceExt;
 
 use super::resource::BlockTopologySpec;
-use crate::inventory::{NodeFacts, OutputLabels, SourceLabels};
+use crate::inventory::{LABEL_PREFIX, NodeFacts, OutputLabels, Purpose, Sources};
 use crate::slinky::Worker;
 
 /// Slinky hands this to slurmd as `Topology=`, which beats the file.
@@ -30,15 +30,15 @@ pub(crate) struct NodeView {
 
 /// The part of a spec that decides what is kept of a Node.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Lens {
+pub(crate) struct NodeProjection {
     /// The field manager of this BlockTopology's labels.
     pub manager: String,
     selector: Vec<(String, String)>,
-    sources: SourceLabels,
+    sources: Sources,
     outputs: OutputLabels,
 }
 
-impl Lens {
+impl NodeProjection {
     pub fn new(name: &str, spec: &BlockTopologySpec) -> Self {
         let (manager, selector) = (format!("{MANAGER_PREFIX}{name}"), spec.node_selector.clone().into_iter().collect());
         Self { manager, selector, sources: spec.sources(), outputs: spec.outputs() }
@@ -46,9 +46,10 @@ impl Lens {
 
     pub fn view(&self, node: &Node) -> NodeView {
         let Self { sources, outputs, .. } = self;
-        let keys = [&sources.parent, &sources.base, &outputs.domain, &outputs.block];
         let mut facts = NodeFacts::from(node);
-        facts.labels.retain(|key, _| keys.contains(&key) || sources.position.as_ref() == Some(key));
+        facts.labels.retain(|key, _| {
+            sources.reads(key) || [&outputs.domain, &outputs.block].contains(&key) || key.starts_with(LABEL_PREFIX)
+        });
         NodeView {
             facts,
             uid: node.uid(),
@@ -69,14 +70,14 @@ fn managed_labels(node: &Node, by: impl Fn(&str) -> bool) -> BTreeSet<String> {
 }
 
 /// Slurm's names are the Nodes' own until the first NodeSet pod is seen, and the pods' from then on.
-pub(crate) fn question<'a>(
+pub(crate) fn inventory<'a>(
     spec: &BlockTopologySpec,
     nodes: impl IntoIterator<Item = &'a NodeView>,
     workers: &[&Worker],
     stored: Option<&Stored>,
-) -> LayoutInput {
-    let racks = || stored.into_iter().flat_map(|stored| slots(&stored.ledger)).filter_map(|slot| slot.rack());
-    let by_pods = spec.slinky.is_some() && (!workers.is_empty() || racks().any(|rack| rack.aliases.is_some()));
+) -> Result<Inventory, Problem> {
     let selected = nodes.into_iter().filter(|node| node.selected).map(|node| &node.facts);
-    spec.sources().inventory(selected, by_pods.then_some(workers)).question(spec.shape())
+    let workers = Some(workers).filter(|workers| !workers.is_empty());
+    let inventory = spec.sources().of_nodes(selected, workers, stored, Purpose::Layout)?;
+    Ok(Inventory { may_have_pods: spec.slinky.is_some(), ..inventory })
 }

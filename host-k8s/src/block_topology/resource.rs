@@ -1,13 +1,13 @@
 //! The BlockTopology resource.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use berth_checks::topology::is_label_key;
 use berth_engine::topology::Shape;
-use berth_layout::Output;
-use berth_topology::DEFAULT_TOPOLOGY_NAME;
+use berth_topology::{DEFAULT_TOPOLOGY_NAME, Folder, Output, Plugin, level};
 use k8s_openapi::api::core::v1::ConfigMap;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::CustomResource;
@@ -15,12 +15,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::inventory::{
-    DEFAULT_BASE_LABEL, DEFAULT_BLOCK_LABEL, DEFAULT_DOMAIN_LABEL, DEFAULT_PARENT_LABEL, OutputLabels, SourceLabels,
+    DEFAULT_BASE_LABEL, DEFAULT_BLOCK_LABEL, DEFAULT_DOMAIN_LABEL, DEFAULT_PARENT_LABEL, LABEL_PREFIX, OutputLabels,
+    Sources,
 };
 
 const LABEL_KEY: &str = r"^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$";
 const DNS_NAME: &str = "^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$";
-const PLAIN_NAME: &str = "^[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$";
+const TOPOLOGY_NAME: &str = "^[A-Za-z0-9][-A-Za-z0-9_./]{0,62}$";
 
 /// Where the Nodes' ids come from, the shape of the blocks, and where the layout goes.
 #[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -42,14 +43,25 @@ const PLAIN_NAME: &str = "^[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$";
 )]
 #[serde(rename_all = "camelCase")]
 pub struct BlockTopologySpec {
+    /// The kind of Slurm topology: `block`, or `tree`, which needs no sizes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("enum" = ["block", "tree"]))]
+    pub plugin: Option<String>,
     /// N: the nodes in a full rack.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1, max = 2_147_483_647))]
-    pub nodes_per_block: i32,
+    pub nodes_per_block: Option<i32>,
     /// R: the racks in a full parent. Slurm needs a power of two, or `pad`. Without it the layout has one level.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1, max = 32768))]
     pub blocks_per_domain: Option<i32>,
-    /// Pads each parent with placeholders up to a power of two.
+    /// Levels above the parents, narrowest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub levels: Vec<Level>,
+    /// Keeps the names of the blocks or the switches in a ConfigMap that is adopted.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub keep_names: bool,
+    /// Pads each parent and each wider unit with placeholders up to a power of two.
     #[serde(default)]
     pub pad: bool,
     /// The labels that a Node must have to be laid out. By default every Node is.
@@ -67,6 +79,10 @@ pub struct BlockTopologySpec {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(pattern(LABEL_KEY))]
     pub position_label: Option<String>,
+    /// The Node label that holds the site's own name for its block.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(pattern(LABEL_KEY))]
+    pub name_label: Option<String>,
     /// A regular expression whose first capture, in a rack's id, is its position.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub position_pattern: Option<String>,
@@ -91,11 +107,26 @@ pub struct BlockTopologySpec {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Level {
+    /// The Node label that holds the id of its unit. Berth writes `topology.berth.dev/` and the part after the `/`.
+    #[schemars(pattern(LABEL_KEY))]
+    pub label: String,
+    /// How many units of the level below each holds. A tree needs none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1, max = 32768))]
+    pub holds: Option<i32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Slinky {
     /// The namespace of the NodeSet pods, which give the Slurm names, and of the ConfigMap.
     #[schemars(pattern(DNS_NAME))]
     pub namespace: String,
+    /// The name of the Slinky Controller, where the namespace has several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(pattern(DNS_NAME))]
+    pub cluster: Option<String>,
     /// The ConfigMap to keep Slurm's topology in. Without it, only the names are recorded, for `berth slurm`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(pattern(DNS_NAME))]
@@ -106,7 +137,7 @@ pub struct Slinky {
     pub key: String,
     /// The name of Berth's topology in a `topology.yaml`.
     #[serde(default = "default_topology_name")]
-    #[schemars(pattern(PLAIN_NAME))]
+    #[schemars(pattern(TOPOLOGY_NAME))]
     pub topology_name: String,
     /// Slurm's release, such as "25.11". Placeholders, short blocks and `topology.yaml` are written only from 25.05.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -181,8 +212,11 @@ pub struct Held {
 impl BlockTopologySpec {
     pub fn shape(&self) -> Shape {
         Shape {
-            nodes_per_block: Some(self.nodes_per_block.unsigned_abs()),
+            nodes_per_block: self.nodes_per_block.map(i32::unsigned_abs),
             blocks_per_domain: self.blocks_per_domain.map(i32::unsigned_abs),
+            levels: self.levels.iter().map(|it| level(&it.label, it.holds.map(i32::unsigned_abs))).collect(),
+            tree: self.plugin() == Plugin::Tree,
+            keep_names: self.keep_names,
             pad: self.pad,
             position_pattern: self.position_pattern.clone(),
             reshape: false,
@@ -193,9 +227,29 @@ impl BlockTopologySpec {
         Duration::from_secs(self.grace_period_seconds.unsigned_abs().into())
     }
 
-    pub fn sources(&self) -> SourceLabels {
-        let (parent, base) = (self.parent_label.clone(), self.base_label.clone());
-        SourceLabels { parent, base, position: self.position_label.clone() }
+    pub fn plugin(&self) -> Plugin {
+        if self.plugin.as_deref() == Some(Plugin::Tree.name()) { Plugin::Tree } else { Plugin::Block }
+    }
+
+    pub fn sources(&self) -> Sources {
+        Sources {
+            parent_label: self.parent_label.clone(),
+            base_label: self.base_label.clone(),
+            position_label: self.position_label.clone(),
+            name_label: self.name_label.clone(),
+            has_parents: self.blocks_per_domain.is_some(),
+            levels: Some(self.shape().levels),
+            slinky_cluster: self.slinky.as_ref().and_then(|slinky| slinky.cluster.clone()),
+            ..Sources::default()
+        }
+    }
+
+    /// Slinky's key as the guards take it, given the ConfigMap if that exists. None if no ConfigMap is named.
+    pub fn output(&self, config_map: Option<&ConfigMap>) -> Option<Output> {
+        let Slinky { namespace, config_map: name, key, topology_name, .. } = self.slinky.as_ref()?;
+        let keys = config_map.and_then(|config_map| config_map.data.clone()).unwrap_or_default();
+        let (name, text) = (format!("{namespace}/{}/{key}", name.as_ref()?), keys.get(key).cloned());
+        Some(Output::new(name, (topology_name, self.plugin()), text, Folder::ConfigMap(Arc::new(keys))))
     }
 
     pub fn outputs(&self) -> OutputLabels {
@@ -211,20 +265,13 @@ impl BlockTopology {
         ensure!(name.len() <= MAX_NAME, "its name has more than {MAX_NAME} characters");
         ensure!(spec.domain_label != spec.block_label, "`domainLabel` and `blockLabel` are the same key");
         let read = [&spec.parent_label, &spec.base_label].into_iter().chain(&spec.position_label);
+        let read = read.chain(&spec.name_label).chain(spec.levels.iter().map(|level| &level.label));
         let read: Vec<_> = read.chain(spec.node_selector.keys()).collect();
-        for key in [&spec.domain_label, &spec.block_label] {
+        let levels = Vec::from_iter(spec.shape().levels.iter().map(|level| format!("{LABEL_PREFIX}{}", level.name)));
+        for key in levels.iter().chain([&spec.domain_label, &spec.block_label]) {
             ensure!(is_label_key(key), "`{key}` is not the key of a label");
             ensure!(!read.contains(&key), "the label `{key}` is both read and written");
         }
         Ok(())
-    }
-}
-
-impl Slinky {
-    /// The key as the guards take it, given the ConfigMap if that exists. None if no ConfigMap is named.
-    pub fn output(&self, config_map: Option<&ConfigMap>) -> Option<Output> {
-        let name = format!("{}/{}/{}", self.namespace, self.config_map.as_ref()?, self.key);
-        let text = config_map.and_then(|config_map| config_map.data.as_ref()?.get(&self.key).cloned());
-        Some(Output::new(name, &self.topology_name, text.unwrap_or_default()))
     }
 }

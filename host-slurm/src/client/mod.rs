@@ -2,20 +2,26 @@
 
 mod rest;
 mod scontrol;
+mod start_time;
 
 use std::collections::BTreeSet;
-use std::fmt;
 
 use anyhow::{Context, Result, ensure};
+use berth_layout::preflight::Release;
 use berth_topology::features::is_safe_node_name;
 pub use rest::{Rest, Token};
 pub use scontrol::Scontrol;
 
 use crate::loaded::Loaded;
 use crate::nodes::Node;
+use crate::partitions::Partition;
+use crate::setting::Setting;
 
 /// Past this many nodes, one read of them all is cheaper than asking for each.
 pub(crate) const FEW_NODES: usize = 64;
+
+/// Keeps a command line and a request well inside their limits.
+pub(crate) const BATCH_NODES: usize = 250;
 
 /// A Slurm cluster.
 pub enum Slurm {
@@ -24,32 +30,32 @@ pub enum Slurm {
 }
 
 /// The running slurmctld.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Controller {
     pub release: Release,
-    /// When it last started or was reconfigured, as a Unix time. Either erases the features of static nodes.
+    /// When it last started or was reconfigured, as a Unix time. Either erases what was set on static nodes.
     pub started: u64,
+    /// None from a slurmrestd before API v0.0.45.
+    pub config: Option<Config>,
 }
 
-/// A Slurm release, such as 25.05.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Release(pub u32, pub u32);
-
-impl Release {
-    fn parse(text: &str) -> Result<Self> {
-        let mut numbers = text.split(['.', '-']).map(str::parse);
-        match (numbers.next(), numbers.next()) {
-            (Some(Ok(year)), Some(Ok(month))) => Ok(Self(year, month)),
-            _ => anyhow::bail!("cannot read the Slurm version `{text}`"),
-        }
-    }
+/// The part of slurmctld's settings that bears on a reconfigure.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Config {
+    /// Where it finds `slurm.conf`.
+    pub path: String,
+    /// The checksum of that file as it read it. None if `scontrol` finds the file to be the same.
+    pub hash: Option<u32>,
+    pub reconfig_flags: String,
+    pub plugin: String,
+    /// With its backups.
+    pub controllers: usize,
+    /// The values of [`SUSPEND_EXCLUSIONS`].
+    pub suspend_exclusions: [String; 3],
 }
 
-impl fmt::Display for Release {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}.{:02}", self.0, self.1)
-    }
-}
+/// The settings that `scontrol update` can change.
+pub(crate) const SUSPEND_EXCLUSIONS: [&str; 3] = ["SuspendExcNodes", "SuspendExcParts", "SuspendExcStates"];
 
 impl Slurm {
     pub(crate) async fn controller(&self) -> Result<Controller> {
@@ -79,14 +85,32 @@ impl Slurm {
         Ok(nodes)
     }
 
-    /// Replaces both lists on each node. A failure can leave some of them half updated.
-    pub(crate) async fn set_features(&self, nodes: &[&str], available: &[String], active: &[String]) -> Result<()> {
+    pub(crate) async fn partitions(&self) -> Result<Vec<Partition>> {
+        match self {
+            Self::Rest(rest) => rest.partitions().await,
+            Self::Scontrol(scontrol) => scontrol.partitions().await,
+        }
+    }
+
+    /// A failure can leave some of the nodes half updated.
+    pub(crate) async fn set(&self, nodes: &[&str], setting: &Setting) -> Result<()> {
         for node in nodes {
             ensure!(is_safe_node_name(node), "Slurm would not read `{node}` as the name of one node");
         }
+        for batch in nodes.chunks(BATCH_NODES) {
+            match self {
+                Self::Rest(rest) => rest.set(batch, setting).await?,
+                Self::Scontrol(scontrol) => scontrol.set(batch, setting).await?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether a node's `Topology=` can be read and set.
+    pub(crate) fn has_overrides(&self) -> bool {
         match self {
-            Self::Rest(rest) => rest.set_features(nodes, available, active).await,
-            Self::Scontrol(scontrol) => scontrol.set_features(nodes, available, active).await,
+            Self::Rest(rest) => rest.has_overrides(),
+            Self::Scontrol(_) => true,
         }
     }
 
@@ -99,10 +123,10 @@ impl Slurm {
     }
 
     /// The named topology as slurmctld holds it. None over slurmrestd, which cannot show one.
-    pub(crate) async fn topology(&self, name: &str) -> Result<Option<Loaded>> {
+    pub(crate) async fn topology(&self, name: &str, release: Release) -> Result<Option<Loaded>> {
         match self {
             Self::Rest(_) => Ok(None),
-            Self::Scontrol(scontrol) => scontrol.topology(name).await.map(Some),
+            Self::Scontrol(scontrol) => scontrol.topology(name, release).await.map(Some),
         }
     }
 }

@@ -3,21 +3,30 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use berth_service::locked;
 use reqwest::header::HeaderValue;
 use reqwest::{Certificate, Client, RequestBuilder, StatusCode, Url, redirect};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::json;
+use serde_json::Value;
 
-use super::{Controller, Release};
+use super::start_time::{StartTime, Statistics};
+use super::{Config, Controller, SUSPEND_EXCLUSIONS};
 use crate::nodes::{Node, Seconds};
+use crate::partitions::Partition;
+use crate::setting::Setting;
 
 /// The `v0.0.N` versions whose nodes, updates and statistics are known to have the shape used here.
 const KNOWN_VERSIONS: RangeInclusive<u32> = 41..=45;
+/// The first that is sure to take one update for many nodes.
+const BATCH_VERSION: u32 = 42;
+const TOPOLOGY_VERSION: u32 = 43;
+const CONF_VERSION: u32 = 45;
 const NOT_NEGOTIATED: u32 = 0;
 const AUTHENTICATION_ERROR: i64 = 1007;
 
@@ -51,6 +60,7 @@ pub struct Rest {
     base: String,
     token: Token,
     version: AtomicU32,
+    start: Mutex<StartTime>,
 }
 
 /// The parts of slurmrestd's replies that are read. Each endpoint fills its own.
@@ -58,7 +68,10 @@ pub struct Rest {
 #[serde(default)]
 struct Reply {
     errors: Vec<Problem>,
-    meta: serde_json::Value,
+    meta: Value,
+    slurm_conf: Value,
+    slurm_conf_meta: Value,
+    partitions: Option<Vec<Partition>>,
     nodes: Option<Vec<Node>>,
     statistics: Statistics,
     paths: BTreeMap<String, IgnoredAny>,
@@ -70,13 +83,6 @@ struct Problem {
     error_number: i64,
     error: String,
     description: String,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Statistics {
-    req_time: Seconds,
-    req_time_start: Seconds,
 }
 
 impl Rest {
@@ -96,22 +102,45 @@ impl Rest {
         // slurmrestd drops idle connections without notice, and a failed update is not retried for us.
         let client = builder.pool_max_idle_per_host(0).build().context("cannot set up TLS for slurmrestd")?;
         let base = url.as_str().trim_end_matches('/').into();
-        Ok(Self { client, base, token, version: AtomicU32::new(NOT_NEGOTIATED) })
+        Ok(Self { client, base, token, version: AtomicU32::new(NOT_NEGOTIATED), start: Mutex::default() })
     }
 
     pub(super) async fn controller(&self) -> Result<Controller> {
-        let Reply { meta, statistics, .. } = self.get("diag/").await?;
-        let release = meta.pointer("/slurm/release").and_then(|release| release.as_str());
-        // The statistics begin when slurmctld does, but their start reads 0 for its first moments.
-        let started = if statistics.req_time_start.0 == 0 { statistics.req_time } else { statistics.req_time_start };
-        Ok(Controller { release: Release::parse(release.unwrap_or_default())?, started: started.0 })
+        let has_conf = self.version().await? >= CONF_VERSION;
+        let Reply { meta, statistics, slurm_conf: conf, slurm_conf_meta: about, .. } =
+            self.get(if has_conf { "conf" } else { "diag/" }).await?;
+        let release = meta.pointer("/slurm/release").and_then(Value::as_str).unwrap_or_default().parse()?;
+        if !has_conf {
+            return Ok(Controller { release, started: locked(&self.start).update(&statistics), config: None });
+        }
+        let list =
+            |key: &str| Vec::from_iter(conf[key].as_array().into_iter().flatten().filter_map(Value::as_str)).join(",");
+        let config = Config {
+            path: about["SLURM_CONF"].as_str().unwrap_or_default().into(),
+            hash: Some(
+                serde_json::from_value(about["HashValue"].clone()).context("slurmrestd did not show `HashValue`")?,
+            ),
+            reconfig_flags: list("ReconfigFlags"),
+            plugin: conf["TopologyPlugin"].as_str().unwrap_or_default().into(),
+            controllers: conf["controllers"].as_array().map_or(1, Vec::len),
+            suspend_exclusions: SUSPEND_EXCLUSIONS.map(list),
+        };
+        let Seconds(started) =
+            serde_json::from_value(about["BOOT_TIME"].clone()).context("slurmrestd did not show `BOOT_TIME`")?;
+        Ok(Controller { release, started, config: Some(config) })
     }
 
     pub(super) async fn all_nodes(&self) -> Result<Vec<Node>> {
-        let Reply { nodes, errors, .. } = self.get("nodes/").await?;
+        let Reply { nodes, errors, .. } = self.get("nodes/?flags=ALL,FUTURE").await?;
         nodes.filter(|_| errors.is_empty()).context("slurmrestd did not list the nodes")
     }
 
+    pub(super) async fn partitions(&self) -> Result<Vec<Partition>> {
+        let Reply { partitions, errors, .. } = self.get("partitions/?flags=ALL").await?;
+        partitions.filter(|_| errors.is_empty()).context("slurmrestd did not list the partitions")
+    }
+
+    /// It does not show a node that is FUTURE.
     pub(super) async fn nodes(&self, names: &[&str]) -> Result<Vec<Node>> {
         let mut nodes = Vec::new();
         for name in names {
@@ -121,11 +150,20 @@ impl Rest {
         Ok(nodes)
     }
 
-    pub(super) async fn set_features(&self, nodes: &[&str], available: &[String], active: &[String]) -> Result<()> {
-        // An empty list would mean "leave as is".
-        let list = |features: &[String]| if features.is_empty() { json!([""]) } else { json!(features) };
-        let update = json!({"name": nodes, "features": list(available), "features_act": list(active)});
+    pub(super) async fn set(&self, nodes: &[&str], setting: &Setting) -> Result<()> {
+        let mut update = setting.json();
+        if self.version().await? < BATCH_VERSION {
+            for node in nodes {
+                self.send(self.client.post(self.url(&format!("node/{node}")).await?).json(&update)).await?;
+            }
+            return Ok(());
+        }
+        update["name"] = nodes.into();
         self.send(self.client.post(self.url("nodes/").await?).json(&update)).await.map(drop)
+    }
+
+    pub(super) fn has_overrides(&self) -> bool {
+        self.version.load(Ordering::Relaxed) >= TOPOLOGY_VERSION
     }
 
     pub(super) async fn reconfigure(&self) -> Result<()> {
@@ -137,6 +175,10 @@ impl Rest {
     }
 
     async fn url(&self, endpoint: &str) -> Result<String> {
+        Ok(format!("{}/slurm/v0.0.{}/{endpoint}", self.base, self.version().await?))
+    }
+
+    async fn version(&self) -> Result<u32> {
         let mut version = self.version.load(Ordering::Relaxed);
         if version == NOT_NEGOTIATED {
             let specification = self.send(self.client.get(format!("{}/openapi/v3", self.base))).await?;
@@ -144,7 +186,7 @@ impl Rest {
             self.version.store(version, Ordering::Relaxed);
             tracing::debug!(version, "chose the slurmrestd API version");
         }
-        Ok(format!("{}/slurm/v0.0.{version}/{endpoint}", self.base))
+        Ok(version)
     }
 
     async fn send(&self, request: RequestBuilder) -> Result<Reply> {

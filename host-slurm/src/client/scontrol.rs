@@ -5,17 +5,23 @@ use std::process::{Output, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use berth_layout::preflight::{DYNAMIC_RELEASE, Release};
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use tokio::process::Command;
 
-use super::{Controller, Release};
+use super::{Config, Controller, SUSPEND_EXCLUSIONS};
 use crate::loaded::Loaded;
 use crate::nodes::{Node, NodeList};
+use crate::partitions::{Partition, PartitionList};
+use crate::setting::Setting;
 
 /// What `scontrol show topology` says when slurmctld holds no topology of that name, and when it holds one of another
 /// kind than the files that `scontrol` itself has just read.
 const NOT_LOADED: [&str; 2] = ["topology configuration is not available", "topology_g_topoinfo_unpack"];
+
+/// A site may have chosen an older form, which lacks a node's `Topology=`.
+const JSON: &str = "--json=latest";
 
 /// The `scontrol` of a cluster.
 pub struct Scontrol {
@@ -31,20 +37,24 @@ impl Scontrol {
 
     /// JSON, because a feature that someone else set can hold anything, and must be written back as it was.
     pub(super) async fn all_nodes(&self) -> Result<Vec<Node>> {
-        self.nodes_of(&["--all", "--json", "show", "nodes"]).await
+        self.nodes_of(&[]).await
     }
 
     pub(super) async fn nodes(&self, names: &[&str]) -> Result<Vec<Node>> {
-        self.nodes_of(&["--all", "--json", "show", "nodes", &names.join(",")]).await
+        self.nodes_of(&[&names.join(",")]).await
     }
 
-    async fn nodes_of(&self, arguments: &[&str]) -> Result<Vec<Node>> {
-        Ok(super::parse_json::<NodeList>(&self.run(arguments).await?)?.nodes)
+    async fn nodes_of(&self, names: &[&str]) -> Result<Vec<Node>> {
+        let arguments = [&["--all", "--future", JSON, "show", "nodes"], names].concat();
+        Ok(super::parse_json::<NodeList>(&self.run(&arguments).await?)?.nodes)
     }
 
-    pub(super) async fn set_features(&self, nodes: &[&str], available: &[String], active: &[String]) -> Result<()> {
-        let arguments = crate::commands::update_arguments(&nodes.join(","), available, active);
-        self.run(&arguments.each_ref().map(String::as_str)).await.map(drop)
+    pub(super) async fn partitions(&self) -> Result<Vec<Partition>> {
+        Ok(super::parse_json::<PartitionList>(&self.run(&["--all", JSON, "show", "partitions"]).await?)?.partitions)
+    }
+
+    pub(super) async fn set(&self, nodes: &[&str], setting: &Setting) -> Result<()> {
+        self.run(&Vec::from_iter(setting.arguments(&nodes.join(",")).iter().map(String::as_str))).await.map(drop)
     }
 
     pub(super) async fn reconfigure(&self) -> Result<()> {
@@ -52,8 +62,8 @@ impl Scontrol {
     }
 
     /// Releases before 25.05 have one topology, and take a name for a block's.
-    pub(super) async fn topology(&self, name: &str) -> Result<Loaded> {
-        let name = (name != crate::loaded::CONF_TOPOLOGY).then_some(name);
+    pub(super) async fn topology(&self, name: &str, release: Release) -> Result<Loaded> {
+        let name = (release >= DYNAMIC_RELEASE).then_some(name);
         let arguments: Vec<&str> = ["show", "topology"].into_iter().chain(name).collect();
         let output = self.output(&arguments).await?;
         // Its exit status is 0 even when it could not ask.
@@ -102,5 +112,15 @@ fn parse_config(text: &str) -> Result<Controller> {
     };
     let boot: DateTime = value("BOOT_TIME")?.parse().context("cannot read slurmctld's `BOOT_TIME`")?;
     let started = boot.to_zoned(TimeZone::UTC)?.timestamp().as_second().unsigned_abs();
-    Ok(Controller { release: Release::parse(value("SLURM_VERSION")?)?, started })
+    let optional = |key: &str| value(key).unwrap_or_default().trim_start_matches("(null)").to_owned();
+    let hash = value("HASH_VAL")?.split_once("Slurmctld=0x").map(|(_, hex)| u32::from_str_radix(hex, 16));
+    let config = Config {
+        path: optional("SLURM_CONF"),
+        hash: hash.transpose().context("cannot read slurmctld's `HASH_VAL`")?,
+        reconfig_flags: optional("ReconfigFlags"),
+        plugin: optional("TopologyPlugin"),
+        controllers: text.lines().filter(|line| line.starts_with("SlurmctldHost[")).count(),
+        suspend_exclusions: SUSPEND_EXCLUSIONS.map(optional),
+    };
+    Ok(Controller { release: value("SLURM_VERSION")?.parse()?, started, config: Some(config) })
 }

@@ -1,9 +1,10 @@
 //! What the daemon remembers of Slurm's nodes, so that one change costs no read of them all.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
+use berth_layout::Liveness;
 
 use crate::client::{Controller, Slurm};
 use crate::nodes::Node;
@@ -30,18 +31,22 @@ impl Cluster {
     /// Asks slurmctld how it is, and reads every node again if it has restarted or been reconfigured.
     pub async fn check(&mut self) -> Result<Controller> {
         let controller = self.slurm.controller().await?;
-        if self.controller != Some(controller) {
+        if self
+            .controller
+            .as_ref()
+            .is_none_or(|last| (last.release, last.started) != (controller.release, controller.started))
+        {
             self.survey().await?;
             self.next_survey = Instant::now() + START_RESOLUTION;
-            self.controller = Some(controller);
             self.starts += 1;
         }
+        self.controller = Some(controller.clone());
         Ok(controller)
     }
 
     /// slurmctld as it was last seen.
     pub async fn controller(&mut self) -> Result<Controller> {
-        match self.controller {
+        match self.controller.clone() {
             Some(controller) => Ok(controller),
             None => self.check().await,
         }
@@ -61,7 +66,9 @@ impl Cluster {
 
     pub async fn read(&mut self, names: &BTreeSet<String>) -> Result<()> {
         let found = self.slurm.nodes(names).await?;
-        for name in names {
+        // slurmrestd shows a FUTURE node only among all the others.
+        let gone = names.iter().filter(|name| self.nodes.get(*name).is_some_and(|node| !node.is(&["FUTURE"])));
+        for name in Vec::from_iter(gone) {
             self.nodes.remove(name);
         }
         self.nodes.extend(found.into_iter().map(|node| (node.name.clone(), node)));
@@ -70,7 +77,19 @@ impl Cluster {
 
     /// Whatever its outcome, nothing that is remembered can be trusted afterwards.
     pub async fn reconfigure(&mut self) -> Result<()> {
-        self.controller = None;
+        let next_second = self
+            .controller
+            .take()
+            .map(|it| SystemTime::UNIX_EPOCH + Duration::from_secs(it.started) + START_RESOLUTION);
+        let wait = next_second.and_then(|time| time.duration_since(SystemTime::now()).ok());
+        tokio::time::sleep(wait.unwrap_or_default().min(START_RESOLUTION)).await;
         self.slurm.reconfigure().await
+    }
+}
+
+impl Liveness for Cluster {
+    async fn live(&mut self, nodes: &BTreeSet<String>) -> Result<BTreeSet<String>> {
+        self.read(nodes).await?;
+        Ok(nodes.iter().filter(|name| self.nodes.get(*name).is_some_and(Node::is_live)).cloned().collect())
     }
 }

@@ -9,16 +9,16 @@ use anyhow::Result;
 use berth_decider::Decider;
 use berth_engine::features::{FeaturePlan, FeatureUpdate, FeaturesInput};
 use berth_engine::types::Finding;
-use berth_layout::Rivalry;
+use berth_layout::ConflictBackoff;
 use berth_topology::features::question;
 use berth_topology::some_nodes;
 
-use super::Report;
 use super::cluster::Cluster;
-use super::goal::Goal;
+use super::desired::DesiredState;
+use super::report::Report;
+use crate::client::BATCH_NODES;
+use crate::setting::Setting;
 
-/// Keeps a command line and a request well inside their limits.
-const BATCH_NODES: usize = 250;
 /// Slurm has no compare-and-swap, so what was read is written over for only this long before it is read again.
 const FRESH_FOR: Duration = Duration::from_secs(2);
 
@@ -28,7 +28,7 @@ pub(super) struct FeatureSync {
     /// The last question and its answer. Most passes find nothing changed.
     decided: Option<(Arc<FeaturesInput>, Arc<FeaturePlan>)>,
     /// Backs off from a node whose features are refused or undone again and again.
-    rivalry: Rivalry,
+    conflicts: ConflictBackoff,
     /// What Slurm said to each node's last update, if it refused.
     refusals: BTreeMap<String, String>,
     /// A failed batch can leave a node that shows a feature which jobs cannot ask for, until it is written again.
@@ -37,47 +37,47 @@ pub(super) struct FeatureSync {
 
 impl FeatureSync {
     pub fn new(prefix: String, decider: Decider) -> Self {
-        let (rivalry, refusals, in_doubt) = Default::default();
-        Self { prefix, decider, decided: None, rivalry, refusals, in_doubt }
+        let (conflicts, refusals, in_doubt) = Default::default();
+        Self { prefix, decider, decided: None, conflicts, refusals, in_doubt }
     }
 
     pub fn forget_answer(&mut self) {
         self.decided = None;
     }
 
-    pub async fn preview(&mut self, goal: &Goal, cluster: &Cluster, report: &mut Report) -> Result<()> {
-        let plan = self.plan(goal, cluster).await?;
+    pub async fn preview(&mut self, desired: &DesiredState, cluster: &Cluster, report: &mut Report) -> Result<()> {
+        let plan = self.plan(desired, cluster).await?;
         report.updates.clone_from(&plan.updates);
         report.findings.extend(plan.findings.iter().cloned());
         Ok(())
     }
 
     /// Reads the nodes that differ, writes them, and reads them back. Each node is tried once.
-    pub async fn sync(&mut self, goal: &Goal, cluster: &mut Cluster, report: &mut Report) -> Result<()> {
+    pub async fn sync(&mut self, desired: &DesiredState, cluster: &mut Cluster, report: &mut Report) -> Result<()> {
         let mut tried = BTreeSet::new();
         loop {
-            let due = self.due(goal, cluster).await?.into_iter().map(|update| update.node);
+            let due = self.due(desired, cluster).await?.into_iter().map(|update| update.node);
             let names: BTreeSet<String> = due.filter(|node| !tried.contains(node)).collect();
             if names.is_empty() {
                 break;
             }
             cluster.read(&names).await?;
-            let mut updates = self.due(goal, cluster).await?;
+            let mut updates = self.due(desired, cluster).await?;
             updates.retain(|update| names.contains(&update.node));
             let put_off = self.write(&updates, cluster, report).await?;
             tried.extend(names.into_iter().filter(|node| !put_off.contains(node.as_str())));
         }
         cluster.read(&report.updates.iter().map(|update| update.node.clone()).collect()).await?;
 
-        let plan = self.plan(goal, cluster).await?;
+        let plan = self.plan(desired, cluster).await?;
         report.features_behind = plan.updates.len();
         report.findings.extend(plan.findings.iter().cloned().chain(self.explain(&plan.updates, cluster)));
         Ok(())
     }
 
-    async fn plan(&mut self, goal: &Goal, cluster: &Cluster) -> Result<Arc<FeaturePlan>> {
+    async fn plan(&mut self, desired: &DesiredState, cluster: &Cluster) -> Result<Arc<FeaturePlan>> {
         let held = |name: &str| cluster.nodes.get(name).map(|node| node.features());
-        let question = Arc::new(question(&self.prefix, goal.declared.clone(), held, goal.seats.clone()));
+        let question = Arc::new(question(&self.prefix, desired.declared.clone(), held, desired.layout.clone()));
         if let Some((_, plan)) = self.decided.as_ref().filter(|(asked, _)| *asked == question) {
             return Ok(plan.clone());
         }
@@ -87,8 +87,8 @@ impl FeatureSync {
     }
 
     /// The updates to make now: the policy's, less those that are backed off, plus rewrites of the nodes in doubt.
-    async fn due(&mut self, goal: &Goal, cluster: &Cluster) -> Result<Vec<FeatureUpdate>> {
-        let mut updates = self.plan(goal, cluster).await?.updates.clone();
+    async fn due(&mut self, desired: &DesiredState, cluster: &Cluster) -> Result<Vec<FeatureUpdate>> {
+        let mut updates = self.plan(desired, cluster).await?.updates.clone();
         let planned: BTreeSet<String> = updates.iter().map(|update| update.node.clone()).collect();
         updates.extend(self.in_doubt.difference(&planned).filter_map(|name| {
             let [available, active] = cluster.nodes.get(name)?.features().map(<[String]>::to_vec);
@@ -99,7 +99,7 @@ impl FeatureSync {
     }
 
     fn is_backed_off(&self, update: &FeatureUpdate, cluster: &Cluster) -> bool {
-        self.rivalry.wait(&update.node, &occasion(update, cluster)).is_some()
+        self.conflicts.wait(&update.node, &occasion(update, cluster)).is_some()
     }
 
     /// Writes equal updates together. Returns the nodes that were put off because their reading grew stale.
@@ -120,7 +120,8 @@ impl FeatureSync {
             let Some(first) = batch.first() else { continue };
             let names: Vec<&str> = batch.iter().map(|update| update.node.as_str()).collect();
             self.in_doubt.extend(names.iter().map(|&name| name.into()));
-            let refusal = cluster.slurm.set_features(&names, &first.available, &first.active).await.err();
+            let setting = Setting::Features { available: first.available.clone(), active: first.active.clone() };
+            let refusal = cluster.slurm.set(&names, &setting).await.err();
             if refusal.is_some() {
                 // If Slurm itself is gone, no node is to blame.
                 cluster.slurm.controller().await?;
@@ -131,7 +132,7 @@ impl FeatureSync {
             }
             progress = true;
             for &update in batch {
-                self.rivalry.wrote(&update.node, &occasion(update, cluster));
+                self.conflicts.wrote(&update.node, &occasion(update, cluster));
                 if let Some(refusal) = &refusal {
                     self.refusals.insert(update.node.clone(), format!("{refusal:#}"));
                 } else {

@@ -1,105 +1,100 @@
 //! The topology file: replacing it so that there is always a way back.
 
 use std::collections::BTreeSet;
-use std::io::ErrorKind;
-use std::path::PathBuf;
-use std::time::SystemTime;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
 use berth_engine::Digest;
-use berth_engine::types::Finding;
-use berth_input::Source;
-use berth_layout::Output;
-use berth_topology::Dialect;
+use berth_topology::{Author, Output, Plugin};
 
 use super::state::{Store, Unconfirmed};
 
-/// `topology.conf` or `topology.yaml`.
+/// The file systems that several hosts can mount: NFS, Lustre, GPFS, Ceph, CIFS, SMB2, FUSE, BeeGFS, GFS2, OCFS2, Weka
+/// and PanFS.
+const SHARED_FILE_SYSTEMS: [u32; 12] = [
+    0x6969,
+    0x0bd0_0bd0,
+    0x4750_4653,
+    0x00c3_6400,
+    0xff53_4d42,
+    0xfe53_4d42,
+    0x6573_5546,
+    0x1983_0326,
+    0x0116_1970,
+    0x7461_636f,
+    0x1803_1977,
+    0xaad7_aaea,
+];
+
+/// `topology.conf` or `topology.yaml`, by its absolute path, since the ledger remembers the file by that.
 #[derive(Clone)]
-pub struct TopologyFile {
-    /// Absolute, since the ledger remembers the file by it.
-    pub path: PathBuf,
-    /// Which of a YAML file's topologies is Berth's.
-    pub topology_name: String,
+pub(super) struct TopologyFile(pub PathBuf);
+
+/// When a file last changed in any way. `mv` and `cp -p` keep the time of its contents.
+pub(super) fn changed(path: &Path) -> Option<SystemTime> {
+    Some(SystemTime::UNIX_EPOCH + Duration::from_secs(path.metadata().ok()?.ctime().unsigned_abs()))
 }
 
 impl TopologyFile {
-    /// A file of the daemon's own, named after this one.
-    pub(super) fn companion(&self, suffix: &str) -> PathBuf {
-        self.path.with_added_extension(suffix)
-    }
-
-    pub(super) fn read(&self) -> Result<Output> {
-        Ok(self.holding(self.text()?.unwrap_or_default()))
-    }
-
-    fn holding(&self, text: String) -> Output {
-        Output::new(self.path.display().to_string(), &self.topology_name, text)
+    pub fn read(&self, name: &str, plugin: Plugin) -> Result<Output> {
+        Ok(Output::read(&self.0, (name, plugin))?)
     }
 
     fn text(&self) -> Result<Option<String>> {
-        match std::fs::read_to_string(&self.path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            read => read.map(Some).with_context(|| format!("cannot read `{}`", self.path.display())),
-        }
+        let output = self.read("", Plugin::Block)?;
+        Ok(output.exists.then(|| output.current.text.clone()))
     }
 
-    pub(super) fn modified(&self) -> Option<SystemTime> {
-        self.path.metadata().and_then(|file| file.modified()).ok()
+    pub fn is_on_shared_disk(&self) -> bool {
+        let disk = rustix::fs::statfs(&self.0).or_else(|_| rustix::fs::statfs(self.0.with_file_name(".")));
+        disk.is_ok_and(|disk| SHARED_FILE_SYSTEMS.contains(&(disk.f_type as u32)))
     }
 
-    /// Slurm ignores `topology.conf` where there is a `topology.yaml`, whichever of the two is ours.
-    pub(super) fn shadow(&self) -> Option<Finding> {
-        let [conf, yaml] = ["topology.conf", "topology.yaml"].map(|name| self.path.with_file_name(name));
-        let is_foreign = || Source::read(&conf).is_ok_and(|conf| !Dialect::Conf.is_marked(&conf));
-        let (message, help) = if self.path == conf && yaml.exists() {
-            (
-                format!("Slurm reads `{}` and ignores `topology.conf`", yaml.display()),
-                "give that file as `--topology-file`, or remove it",
-            )
-        } else if self.path == yaml && !yaml.exists() && is_foreign() {
-            (
-                format!("a new `topology.yaml` would hide `{}`, which Berth did not write", conf.display()),
-                "move that file aside, or give it as `--topology-file` with `--adopt`",
-            )
-        } else {
-            return None;
-        };
-        Some(Finding::error("shadowed", message).with_help(help))
-    }
-
-    /// Notes what to go back to, unless the file is an earlier attempt, and then replaces it.
-    pub(super) fn replace(&self, text: &str, store: &mut Store) -> Result<()> {
+    /// Keeps a copy, and replaces the file. `needs_confirmation` says that Slurm might refuse the new one.
+    pub fn replace(&self, old: &[Output], text: &str, needs_confirmation: bool, store: &mut Store) -> Result<()> {
         let current = self.text()?;
-        self.keep_if_foreign(current.as_deref().unwrap_or_default())?;
+        let is_unchanged = old.iter().all(|old| current.as_ref() == old.exists.then_some(&old.current.text));
+        anyhow::ensure!(is_unchanged, "someone else has just changed `{}`", self.0.display());
+        if current.is_some() {
+            self.keep_copy(old.iter().any(|old| old.author() != Author::Berth || !old.is_as_berth_wrote_it()))?;
+        }
         store.update(|state| {
             let earlier = state.unconfirmed.take().filter(|earlier| earlier.is_attempt(current.as_deref()));
-            let note = earlier.unwrap_or(Unconfirmed { last_good: current, attempts: BTreeSet::new() });
-            state.unconfirmed.insert(note).attempts.insert(Digest::of(text.as_bytes()).to_string());
+            let mut note = earlier.unwrap_or(Unconfirmed { last_good: current, attempts: BTreeSet::new() });
+            note.attempts.insert(Digest::of(text.as_bytes()).to_string());
+            state.unconfirmed = needs_confirmation.then_some(note);
         })?;
-        berth_files::replace(&self.path, text.as_bytes())
-            .with_context(|| format!("cannot write `{}`", self.path.display()))
+        write(&self.0, text.as_bytes())
     }
 
-    /// Someone's own topology has comments and names that no ledger holds. An earlier copy is never replaced.
-    fn keep_if_foreign(&self, text: &str) -> Result<()> {
-        let copy = self.companion("before-berth");
-        if copy.exists() || !self.holding(text.into()).is_foreign() {
-            return Ok(());
+    /// What a person wrote is kept for good, and Berth's own text until the next write.
+    fn keep_copy(&self, is_someones: bool) -> Result<()> {
+        let bytes = std::fs::read(&self.0).with_context(|| format!("cannot read `{}`", self.0.display()))?;
+        if !is_someones {
+            return write(&self.0.with_added_extension("berth-previous"), &bytes);
         }
-        berth_files::replace(&copy, text.as_bytes()).with_context(|| format!("cannot write `{}`", copy.display()))
+        let suffixes = ["before-berth".into()].into_iter().chain((2..).map(|number| format!("before-berth.{number}")));
+        let mut copies = suffixes.map(|suffix| self.0.with_added_extension(suffix));
+        let copy = copies.find(|copy| !copy.exists() || std::fs::read(copy).is_ok_and(|kept| kept == bytes));
+        write(&copy.unwrap_or_default(), &bytes)
     }
 
     /// Puts the last good file back if an unconfirmed one is in its place, and says whether it did. Someone's repair is
     /// left alone. The note stays, since Slurm may have read either.
-    pub(super) fn restore(&self, store: &Store) -> Result<bool> {
+    pub fn restore(&self, store: &Store) -> Result<bool> {
         let Some(note) = &store.get().unconfirmed else { return Ok(false) };
         let current = self.text()?;
         let restored = match &note.last_good {
             _ if current == note.last_good || !note.is_attempt(current.as_deref()) => return Ok(false),
-            Some(text) => berth_files::replace(&self.path, text.as_bytes()),
-            None => std::fs::remove_file(&self.path),
+            Some(text) => berth_files::replace(&self.0, text.as_bytes()),
+            None => std::fs::remove_file(&self.0),
         };
-        restored.map(|()| true).with_context(|| format!("cannot restore `{}`", self.path.display()))
+        restored.map(|()| true).with_context(|| format!("cannot restore `{}`", self.0.display()))
     }
+}
+
+fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    berth_files::replace(path, bytes).with_context(|| format!("cannot write `{}`", path.display()))
 }

@@ -1,12 +1,14 @@
 //! What the daemon must still know after a crash, besides the ledger.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use berth_engine::Digest;
 use serde::{Deserialize, Serialize};
+
+use crate::setting::Setting;
 
 const VERSION: u32 = 1;
 
@@ -20,6 +22,49 @@ pub(super) struct State {
     pub dynamic_nodes: Option<BTreeSet<String>>,
     /// Whether the inventory's writer ends it with a line break.
     pub inventory_ends_in_newline: bool,
+    /// The `Topology=` that Berth has given each node. Any other is someone else's.
+    pub overrides: BTreeMap<String, String>,
+    /// Those that it was about to give, if it crashed meanwhile.
+    pub pending: BTreeMap<String, String>,
+    /// What slurmctld has read, where it cannot be asked.
+    pub read: Option<Read>,
+    /// Set before a reconfigure, and cleared once all of it is put back.
+    pub hand_set: Option<HandSet>,
+    /// The checksum of someone else's topology that a followed layout may replace.
+    pub adopted: Option<String>,
+    /// A hostlist of the nodes for which the inventory has declared features.
+    pub with_features: String,
+    /// Counts the held changes that went ahead, so that a token is good once.
+    pub approvals: u64,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Read {
+    /// When slurmctld started.
+    pub started: u64,
+    /// The topology file as it was then.
+    pub text: String,
+    /// The nodes that have had a `Topology=` since. Without one, such a node is in no topology.
+    pub overridden: BTreeSet<String>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct HandSet {
+    /// When the slurmctld that had these started.
+    pub started: u64,
+    pub values: Vec<HandSetValue>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct HandSetValue {
+    /// A hostlist.
+    pub nodes: String,
+    pub setting: Setting,
+    /// What a reconfigure makes of it, if that is known.
+    pub reset: Option<Setting>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -37,25 +82,22 @@ impl Unconfirmed {
     }
 }
 
-/// The state, and the file that keeps it if there is one.
+/// The state, and the file that keeps it.
 pub(super) struct Store {
+    /// None where changes stay in memory.
     path: Option<PathBuf>,
     state: State,
 }
 
 impl Store {
-    /// With `read_only`, changes stay in memory.
-    pub fn open(path: Option<PathBuf>, read_only: bool) -> Result<Self> {
-        let mut state = State { version: VERSION, ..State::default() };
-        if let Some(path) = &path {
-            let unreadable = || format!("cannot read the daemon's state `{}`", path.display());
-            match std::fs::read(path) {
-                Err(error) if error.kind() == ErrorKind::NotFound => {}
-                read => state = serde_json::from_slice(&read.with_context(unreadable)?).with_context(unreadable)?,
-            }
-            ensure!(state.version == VERSION, "`{}` was not written by this release of Berth", path.display());
-        }
-        Ok(Self { path: path.filter(|_| !read_only), state })
+    pub fn open(path: PathBuf, read_only: bool) -> Result<Self> {
+        let unreadable = || format!("cannot read the daemon's state `{}`", path.display());
+        let state: State = match std::fs::read(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => State { version: VERSION, ..State::default() },
+            read => serde_json::from_slice(&read.with_context(unreadable)?).with_context(unreadable)?,
+        };
+        ensure!(state.version == VERSION, "`{}` was not written by this release of Berth", path.display());
+        Ok(Self { path: (!read_only).then_some(path), state })
     }
 
     pub fn get(&self) -> &State {

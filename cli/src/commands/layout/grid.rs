@@ -2,7 +2,7 @@
 
 use berth_engine::topology::{Ledger, RackState};
 use berth_input::report::printable;
-use berth_topology::{Slot, domain_slots, sizes};
+use berth_topology::{Slot, domain_slots, sizes, slots};
 
 pub struct Grid {
     pub nodes_per_block: usize,
@@ -53,18 +53,25 @@ pub fn state(ledger: &Ledger, slot: Slot) -> &'static str {
 
 impl Grid {
     pub fn of(ledger: &Ledger) -> Self {
-        let full = ledger.block_sizes.first().map_or(1, |&size| size as usize);
+        let largest = || slots(ledger).map(|slot| slot.slurm_nodes().len()).max().unwrap_or(0).max(1);
+        let full = ledger.block_sizes.first().map_or_else(largest, |&size| size as usize);
         let rows = ledger.domains.iter().map(|domain| {
-            let cells: Vec<_> = domain_slots(domain).map(|slot| Cell::new(ledger, slot, full)).collect();
+            let cells: Vec<_> = domain_slots(ledger, domain).map(|slot| Cell::new(ledger, slot, full)).collect();
             let room = full * ledger.blocks_per_domain.map_or(cells.len(), |racks| racks as usize);
             let total = format!("{}/{room}", cells.iter().map(|cell| cell.nodes).sum::<usize>());
-            Row { name: domain.name.clone(), cells, total }
+            let units = domain_slots(ledger, domain).take(1).flat_map(Slot::units).map(|(_, unit)| &unit.name);
+            let name = units.fold(domain.name.clone(), |path, unit| format!("{unit}/{path}"));
+            Row { name, cells, total }
         });
         let rows: Vec<_> = rows.collect();
         let cells = || rows.iter().flat_map(|row| &row.cells);
         let summary = format!(
-            "BlockSizes={}: {} nodes in {} of {} blocks",
-            sizes(&ledger.block_sizes),
+            "{}: {} nodes in {} of {} blocks",
+            if ledger.block_sizes.is_empty() {
+                "Tree".into()
+            } else {
+                format!("BlockSizes={}", sizes(&ledger.block_sizes))
+            },
             cells().map(|cell| cell.nodes).sum::<usize>(),
             cells().filter(|cell| cell.nodes > 0).count(),
             cells().count(),

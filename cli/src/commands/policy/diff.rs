@@ -6,14 +6,13 @@ use anstyle::{AnsiColor, Style};
 use anyhow::ensure;
 use berth_checks::{Case, Change, Failure, Impact, ask_and_check};
 use berth_decider::journal;
-use berth_engine::topology::{History, LayoutInput};
 use berth_engine::types::Kubernetes;
 use berth_engine::types::Severity;
 use berth_engine::{Explain, Policy};
 use berth_host_k8s::modelplane;
 use berth_input::Input;
 use berth_input::report::{one_line, printable};
-use berth_layout::LedgerFile;
+use berth_layout::{Basis, LedgerFile};
 use berth_rollout::Source;
 use serde::Serialize;
 use serde_json::json;
@@ -136,15 +135,17 @@ fn cases(args: &Args, input: &Input, active: &Policy) -> anyhow::Result<Vec<Box<
     if !targets.is_empty() {
         cases.push(Box::new(Explain { kubernetes: Kubernetes::unknown(), objects, targets }));
     }
-    let mut ledger = args.layout.ledger.as_deref().map(LedgerFile::read).transpose()?.flatten().map(|it| it.ledger);
-    if args.layout.ledger.is_some() || args.layout.shape().nodes_per_block.is_some() {
-        let history = ledger.clone().map_or(History::Fresh, History::Ledger);
-        let layout = LayoutInput { history, ..Reading::new(input, &args.layout)?.question };
+    let stored = args.layout.ledger.as_deref().map(LedgerFile::read).transpose()?.flatten();
+    let (shape, mut ledger) = (args.layout.shape(), stored.as_ref().map(|stored| stored.ledger.clone()));
+    if args.layout.ledger.is_some() || shape.nodes_per_block.is_some() || shape.tree {
+        let inventory = Reading::new(input, &args.layout, stored.as_ref())?.inventory;
+        let layout = Basis::Ledger(stored.as_ref()).question(&inventory, shape);
         // Features may come from the layout, as they would in the daemon.
         ledger = ask_and_check(active, &layout).ok().map(|layout| layout.ledger).or(ledger);
         cases.push(Box::new(layout));
     }
-    let features = features::read_question(input, &args.prefix.feature_prefix, ledger.as_ref())?;
+    let features =
+        features::read_question(input, &args.layout.inventory.sources(), &args.prefix.feature_prefix, ledger.as_ref())?;
     if let Some(question) = features {
         cases.push(Box::new(question));
     }

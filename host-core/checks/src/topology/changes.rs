@@ -14,13 +14,17 @@ pub(super) fn between(before: &Ledger, after: &Ledger) -> Vec<Change> {
         let [old, new] = [before, after].map(|ledger| sizes(&ledger.block_sizes));
         add(Impact::MovesBlock, format!("the block sizes `{old}` become `{new}`"));
     }
+    for message in super::levels::moves(before, after) {
+        add(Impact::MovesBlock, message);
+    }
     let lines: Vec<_> = slots(after).collect();
-    let seats: HashMap<_, _> = lines.iter().filter_map(|slot| Some((slot.path()?, &slot.block.name))).collect();
+    let rack = |slot: &Slot| Some((slot.domain.within, slot.path()?));
+    let blocks: HashMap<_, _> = lines.iter().filter_map(|slot| Some((rack(slot)?, &slot.block.name))).collect();
     let homes: HashMap<_, _> = lines.iter().flat_map(|slot| slot.members().map(|node| (node, slot.block))).collect();
     for (index, old) in slots(before).enumerate() {
         let name = &old.block.name;
-        let seat = old.path().and_then(|path| Some((*seats.get(&path)?, path)));
-        match (lines.get(index), seat) {
+        let now = rack(&old).and_then(|rack| Some((*blocks.get(&rack)?, rack.1)));
+        match (lines.get(index), now) {
             (None, _) => add(Impact::MovesBlock, format!("block `{name}` is dropped")),
             (Some(new), _) if new.block.name != *name => {
                 add(Impact::MovesBlock, format!("line {} is `{}` in place of `{name}`", index + 1, new.block.name));
@@ -28,8 +32,8 @@ pub(super) fn between(before: &Ledger, after: &Ledger) -> Vec<Change> {
             (Some(new), _) if new.domain.name != old.domain.name => {
                 add(Impact::MovesBlock, format!("the domain of block `{name}` is renamed `{}`", new.domain.name));
             }
-            (_, Some((seat, path))) if seat != name => {
-                add(Impact::MovesBlock, format!("rack `{path}` moves from `{name}` to `{seat}`"));
+            (_, Some((block, path))) if block != name => {
+                add(Impact::MovesBlock, format!("rack `{path}` moves from `{name}` to `{block}`"));
             }
             (Some(&new), _) => {
                 for (had, has, impact, verb) in

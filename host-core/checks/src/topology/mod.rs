@@ -1,15 +1,16 @@
 //! What a host verifies before it believes a layout.
 
 mod changes;
+mod levels;
 
 use std::collections::{HashMap, HashSet};
 
-use berth_engine::topology::{Alias, Domain, History, Layout, LayoutInput, Ledger, Rack};
+use berth_engine::topology::{Alias, Block, Domain, History, Layout, LayoutInput, Ledger, Rack};
 use berth_engine::types::Finding;
 
 use crate::{Change, Decision};
 use berth_topology::features::is_safe_node_name;
-use berth_topology::{domain_slots, slots};
+use berth_topology::slots;
 
 /// Slurm's sizes are the first times 2^0 to 2^15.
 const MAX_RATIO: u32 = 1 << 15;
@@ -17,6 +18,9 @@ const MAX_RATIO: u32 = 1 << 15;
 impl Decision for LayoutInput {
     fn check(&self, answer: &Layout) -> Vec<Finding> {
         let mut dangers = flaws(&answer.ledger);
+        if answer.ledger.block_sizes.is_empty() && !self.shape.tree {
+            dangers.push(Finding::error("invalid-block-sizes", "the blocks have no sizes"));
+        }
         dangers.extend(strangers(self, &answer.ledger));
         if let History::Ledger(before) = &self.history {
             dangers.extend(moves(self, before, &answer.ledger));
@@ -49,16 +53,17 @@ pub fn is_label_key(text: &str) -> bool {
 /// What is wrong with a ledger by itself: whatever Slurm would die on or silently misread.
 pub fn flaws(ledger: &Ledger) -> Vec<Finding> {
     let mut flaws = Vec::from_iter(size_flaw(ledger).map(|message| Finding::error("invalid-block-sizes", message)));
+    flaws.extend(levels::flaws(ledger));
     let mut flaw = |code, message: String| flaws.push(Finding::error(code, message));
     if slots(ledger).next().is_none() {
         flaw("no-blocks", "the topology has no block".into());
     }
     let (mut ids, mut names) = (HashSet::new(), HashSet::new());
-    for Domain { id, name, .. } in &ledger.domains {
+    for Domain { id, name, within, .. } in &ledger.domains {
         if !is_label_value(name) && (!name.is_empty() || ledger.blocks_per_domain.is_some()) {
             flaw("unsafe-name", format!("`{name}` cannot be the name of a domain"));
         }
-        if !names.insert(name) || id.as_ref().is_some_and(|id| !ids.insert(id)) {
+        if !names.insert(name) || id.as_ref().is_some_and(|id| !ids.insert((within, id))) {
             flaw("repeated-domain", format!("the domain `{name}` comes twice"));
         }
     }
@@ -66,8 +71,7 @@ pub fn flaws(ledger: &Ledger) -> Vec<Finding> {
     let is_new = |seen: &mut HashSet<_>, name| seen.insert(name);
     for slot in slots(ledger) {
         let name = slot.block.name.as_str();
-        // Slurm reads a block's name as a hostlist, and mangles a long number at its end.
-        if !is_label_value(name) || name.bytes().rev().take_while(u8::is_ascii_digit).count() > 9 {
+        if !is_unit_name(name) {
             flaw("unsafe-name", format!("`{name}` cannot be the name of a block"));
         }
         if !is_new(&mut blocks, name) {
@@ -86,11 +90,24 @@ pub fn flaws(ledger: &Ledger) -> Vec<Finding> {
             flaw("repeated-node", format!("the node `{node}` is listed twice"));
         }
     }
+    for node in ledger.spare.iter().flat_map(|spare| spare.nodes.split_ascii_whitespace()) {
+        if !is_safe_node_name(node) || !is_new(&mut listed, node) {
+            flaw("repeated-node", format!("the node `{node}` cannot be on the spare leaf"));
+        }
+    }
     flaws
+}
+
+/// Slurm reads the name of a block or a switch as a hostlist, and mangles a long number at its end.
+fn is_unit_name(name: &str) -> bool {
+    is_label_value(name) && name.bytes().rev().take_while(u8::is_ascii_digit).count() <= 9
 }
 
 fn size_flaw(ledger: &Ledger) -> Option<String> {
     let sizes = &ledger.block_sizes;
+    if sizes.is_empty() && ledger.blocks_per_domain.is_none() {
+        return None;
+    }
     let Some(&first @ 1..) = sizes.first() else { return Some("the first block size must be at least 1".into()) };
     let is_level = |size: u32| {
         size.is_multiple_of(first) && (size / first).is_power_of_two() && size / first <= MAX_RATIO && size < 1 << 31
@@ -116,7 +133,9 @@ fn strangers(question: &LayoutInput, after: &Ledger) -> Vec<Finding> {
     }
     fn lists(ledger: &Ledger) -> impl Iterator<Item = &String> {
         let racks = slots(ledger).filter_map(|slot| slot.rack());
-        racks.flat_map(|rack| slurm_names(&rack.aliases).chain([&rack.members]))
+        racks
+            .flat_map(|rack| slurm_names(&rack.aliases).chain([&rack.members]))
+            .chain(ledger.spare.iter().map(|it| &it.nodes))
     }
     let mut known: Vec<_> = question.groups.iter().flat_map(|group| [&group.ready, &group.not_ready]).collect();
     known.extend(slurm_names(&question.aliases));
@@ -134,33 +153,40 @@ fn strangers(question: &LayoutInput, after: &Ledger) -> Vec<Finding> {
 fn moves(question: &LayoutInput, before: &Ledger, after: &Ledger) -> Vec<Finding> {
     let shape = &question.shape;
     let asks_for_other_sizes = shape.nodes_per_block.is_some_and(|nodes| Some(&nodes) != before.block_sizes.first())
-        || shape.blocks_per_domain.is_some_and(|racks| Some(racks) != before.blocks_per_domain);
+        || shape.blocks_per_domain.is_some_and(|racks| Some(racks) != before.blocks_per_domain)
+        || !shape.levels.iter().eq(before.levels.iter().map(|level| &level.shape))
+        || (before.block_sizes.is_empty() && before.domains.iter().all(|domain| domain.name.is_empty()));
     if shape.reshape && asks_for_other_sizes {
         return Vec::new();
     }
-    let mut messages = Vec::new();
+    let mut messages = levels::moves(before, after);
     if before.block_sizes != after.block_sizes {
         messages.push("the block sizes differ from the ledger's".into());
     }
     for (index, old) in before.domains.iter().enumerate() {
         match after.domains.get(index) {
             Some(_) if old.id.is_none() => {}
-            Some(new) if (&new.id, &new.name) == (&old.id, &old.name) => messages.extend(moved_blocks(old, new)),
+            Some(new) if (&new.id, &new.name, new.within) == (&old.id, &old.name, old.within) => {
+                messages.extend(moved_blocks(old, new))
+            }
             _ => messages.push(format!("the domain `{}` is dropped, moved or renamed", old.name)),
         }
     }
     messages.into_iter().map(|message: String| Finding::error("block-moved", message)).collect()
 }
 
+/// A free block may be renamed for the rack that takes it.
 fn moved_blocks(old: &Domain, new: &Domain) -> Vec<String> {
-    let seats: HashMap<_, _> = domain_slots(new).filter_map(|slot| Some((&slot.rack()?.id, slot.position))).collect();
-    let moved = domain_slots(old).filter_map(|slot| {
-        let Some(block) = new.blocks.get(slot.position - 1).filter(|block| block.name == slot.block.name) else {
-            return Some(format!("the block `{}` is dropped, moved or renamed", slot.block.name));
+    let racks = new.blocks.iter().enumerate().filter_map(|(index, block)| Some((&block.rack.as_ref()?.id, index)));
+    let indexes: HashMap<_, _> = racks.collect();
+    let moved = old.blocks.iter().enumerate().filter_map(|(index, was)| {
+        let is_same = |is: &&Block| is.name == was.name || (was.rack.is_none() && is.rack.is_some());
+        let Some(block) = new.blocks.get(index).filter(is_same) else {
+            return Some(format!("the block `{}` is dropped, moved or renamed", was.name));
         };
-        let rack = slot.rack()?;
-        let stays = match seats.get(&rack.id) {
-            Some(&position) => position == slot.position,
+        let rack = was.rack.as_ref()?;
+        let stays = match indexes.get(&rack.id) {
+            Some(&now) => now == index,
             None => block.rack.as_ref().is_some_and(|heir| has_most_of(heir, rack)),
         };
         (!stays).then(|| format!("the rack `{}` loses its block `{}`", rack.id, block.name))
@@ -175,7 +201,7 @@ fn has_most_of(heir: &Rack, rack: &Rack) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use berth_engine::topology::{Block, RackState, Shape};
+    use berth_engine::topology::{Level, RackState, Shape, Unit};
 
     use super::*;
     use crate::Impact;
@@ -188,9 +214,22 @@ mod tests {
                 let rack = Rack { id, state: RackState::Available, members, aliases: None, changing_since: None };
                 Block { name: format!("{name}_b{position}"), rack: Some(rack) }
             };
-            Domain { id: Some(name.into()), name: name.into(), blocks: vec![block(1), block(2)] }
+            Domain {
+                id: Some(name.into()),
+                name: name.into(),
+                switch: None,
+                within: None,
+                blocks: vec![block(1), block(2)],
+            }
         };
-        Ledger { block_sizes: vec![2, 4], blocks_per_domain: Some(2), domains: vec![domain("x"), domain("y")] }
+        Ledger {
+            block_sizes: vec![2, 4],
+            blocks_per_domain: Some(2),
+            domains: vec![domain("x"), domain("y")],
+            levels: Vec::new(),
+            root: None,
+            spare: None,
+        }
     }
 
     fn rack(ledger: &mut Ledger, block: usize) -> &mut Rack {
@@ -200,6 +239,13 @@ mod tests {
     fn swap_racks(ledger: &mut Ledger) {
         let [first, second] = &mut ledger.domains[0].blocks[..] else { panic!() };
         std::mem::swap(&mut first.rack, &mut second.rack);
+    }
+
+    fn add_short_hall(ledger: &mut Ledger) {
+        let units = vec![Unit { id: Some("h".into()), name: "h".into(), switch: None, within: None }];
+        ledger.levels.push(Level { shape: berth_topology::level("hall", Some(4)), units });
+        ledger.domains.iter_mut().for_each(|domain| domain.within = Some(0));
+        ledger.block_sizes.push(16);
     }
 
     type Edit = fn(&mut Ledger);
@@ -212,12 +258,15 @@ mod tests {
 
     #[test]
     fn each_danger_has_its_own_reason() {
-        let shape =
-            Shape { nodes_per_block: None, blocks_per_domain: None, pad: false, position_pattern: None, reshape: true };
+        let shape = Shape { reshape: true, ..berth_topology::ledger_shape() };
         let question = LayoutInput { history: History::Ledger(sample()), ..Inventory::default().question(shape) };
-        let cases: [(Option<&str>, Edit); 16] = [
+        let cases: [(Option<&str>, Edit); 20] = [
             (None, |ledger| rack(ledger, 0).state = RackState::Unavailable),
             (None, |ledger| rack(ledger, 0).id = "repartitioned".into()),
+            (Some("repeated-switch"), |ledger| ledger.root = Some("x_b1".into())),
+            (Some("unsafe-name"), |ledger| ledger.domains[0].switch = Some("a Nodes=b".into())),
+            (Some("invalid-levels"), |ledger| ledger.domains[0].within = Some(0)),
+            (Some("invalid-levels"), add_short_hall),
             (Some("no-blocks"), |ledger| ledger.domains.clear()),
             (Some("invalid-block-sizes"), |ledger| ledger.block_sizes = vec![18, 54]),
             (Some("invalid-block-sizes"), |ledger| ledger.block_sizes = vec![0, 0]),

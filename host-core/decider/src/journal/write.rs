@@ -1,9 +1,8 @@
 //! Appending to a journal, within its size.
 
 use std::collections::{BTreeMap, HashSet};
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Write};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
@@ -35,7 +34,7 @@ struct Segment {
 impl Journal {
     pub fn open(folder: &Path, size_limit: u64) -> anyhow::Result<Self> {
         let open = || {
-            DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+            berth_files::create_private_folder(folder)?;
             let lock = File::open(folder)?;
             lock.try_lock().context("another process is writing it")?;
             let mut segments = segments(folder)?;
@@ -107,7 +106,7 @@ impl Segment {
         let number = segments(journal)?.last().map_or(1, |(newest, _)| newest.saturating_add(1));
         let segment = Self { folder: journal.join(format!("{number:06}")), parts: HashSet::new() };
         // The journal's own folder may be a volume that others can read.
-        DirBuilder::new().recursive(true).mode(0o700).create(&segment.folder)?;
+        berth_files::create_private_folder(&segment.folder)?;
         segment.write(&[Line::Format(FORMAT)])?;
         Ok(segment)
     }
@@ -141,7 +140,8 @@ impl Segment {
             serde_json::to_writer(&mut text, line)?;
             text.push(b'\n');
         }
-        File::options().create(true).append(true).open(self.folder.join(LINES))?.write_all(&text)
+        berth_files::open_or_create(&self.folder.join(LINES))?;
+        File::options().append(true).open(self.folder.join(LINES))?.write_all(&text)
     }
 }
 

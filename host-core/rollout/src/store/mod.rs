@@ -2,9 +2,8 @@
 
 mod format;
 
-use std::fs::{self, DirBuilder};
+use std::fs;
 use std::io::ErrorKind;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
@@ -124,7 +123,7 @@ impl Store {
             return Ok(());
         }
         let path = self.folder.join(name);
-        let made = DirBuilder::new().recursive(true).mode(0o700).create(&self.folder);
+        let made = berth_files::create_private_folder(&self.folder);
         made.and_then(|()| berth_files::replace(&path, contents))
             .with_context(|| format!("cannot write `{}`", path.display()))
     }

@@ -1,5 +1,6 @@
-//! The Nodes' two labels, by server-side apply.
+//! The Nodes' labels, by server-side apply.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 
 use berth_engine::topology::Ledger;
@@ -10,31 +11,30 @@ use kube::Api;
 use kube::api::{Patch, PatchParams};
 use serde_json::json;
 
-use super::Turn;
-use super::status::Verdict;
+use super::pass::TopologyPass;
+use super::status::Check;
 use crate::block_topology::nodes::NodeView;
+use crate::inventory::LABEL_PREFIX;
 
 const CONDITION: &str = "Labelled";
 const AT_ONCE: usize = 16;
-/// Labels with this prefix are Berth's, whoever set them last.
-const OWN_PREFIX: &str = "topology.berth.dev/";
 
-type Labels<'a> = BTreeMap<&'a str, &'a str>;
+type Labels<'a> = BTreeMap<Cow<'a, str>, &'a str>;
 
-impl Turn<'_> {
-    pub(super) async fn label_nodes(&mut self, ledger: &Ledger) -> Verdict {
+impl TopologyPass<'_> {
+    pub(super) async fn label_nodes(&mut self, ledger: &Ledger) -> Check {
         let keys = self.topology.spec.outputs();
-        let seats: HashMap<_, _> =
+        let blocks: HashMap<_, _> =
             slots(ledger).flat_map(|slot| slot.members().map(move |node| (node, slot))).collect();
         let (mut writes, mut taken, mut undone, mut waits) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for node in &self.seen.nodes {
             let name = node.facts.name.as_str();
-            let wanted = seats.get(name).filter(|_| node.selected).map(|&slot| keys.of(slot)).unwrap_or_default();
+            let wanted = blocks.get(name).filter(|_| node.selected).map(|&slot| keys.of(slot)).unwrap_or_default();
             if is_right(node, &wanted) {
                 continue;
             } else if wanted.iter().any(|(key, value)| is_anothers(node, key, value)) {
                 taken.push(name);
-            } else if let Some(wait) = self.rivalry.wait(name, &(&node.uid, &wanted)) {
+            } else if let Some(wait) = self.conflicts.wait(name, &(&node.uid, &wanted)) {
                 undone.push(name);
                 waits.push(wait);
             } else {
@@ -44,18 +44,18 @@ impl Turn<'_> {
         let requests: Vec<_> = writes.iter().map(|(node, wanted)| self.apply_labels(node, wanted)).collect();
         let outcomes: Vec<_> = futures::stream::iter(requests).buffered(AT_ONCE).collect().await;
         for ((node, wanted), _) in writes.iter().zip(&outcomes).filter(|(_, outcome)| matches!(outcome, Ok(true))) {
-            self.rivalry.wrote(&node.facts.name, &(&node.uid, wanted));
+            self.conflicts.wrote(&node.facts.name, &(&node.uid, wanted));
         }
         if let Some(error) = outcomes.into_iter().find_map(Result::err) {
-            Verdict::failed(CONDITION, &error)
+            Check::failed(CONDITION, &error)
         } else if let Some(wait) = waits.into_iter().min() {
-            Verdict::undone(CONDITION, &format!("the labels of {}", some_nodes(undone)), wait)
+            Check::undone(CONDITION, &format!("the labels of {}", some_nodes(undone)), wait)
         } else if !taken.is_empty() {
             let message =
                 format!("someone else has set these labels on {}; remove them, or name other keys", some_nodes(taken));
-            Verdict::no(CONDITION, "LabelsTaken", message)
+            Check::no(CONDITION, "LabelsTaken", message)
         } else {
-            Verdict::yes(CONDITION, "Labelled", "every Node that has a block has its labels")
+            Check::yes(CONDITION, "Labelled", "every Node that has a block has its labels")
         }
     }
 
@@ -65,7 +65,7 @@ impl Turn<'_> {
         // Without the uid, applying to a Node that has just been deleted would create it.
         let metadata = json!({"name": name, "uid": node.uid, "labels": labels});
         let patch = Patch::Apply(json!({"apiVersion": "v1", "kind": "Node", "metadata": metadata}));
-        let mut params = PatchParams::apply(&self.watches.lens.manager);
+        let mut params = PatchParams::apply(&self.watches.projection.manager);
         params.force = labels.iter().any(|(key, value)| differs(node, key, value));
         let api = Api::<Node>::all(self.controller.client.clone());
         let written = self.controller.write("apply", &format!("Node {name}"), api.patch(name, &params, &patch)).await?;
@@ -74,8 +74,7 @@ impl Turn<'_> {
 }
 
 fn is_right(node: &NodeView, wanted: &Labels) -> bool {
-    node.owned.iter().map(String::as_str).eq(wanted.keys().copied())
-        && wanted.iter().all(|(key, value)| !differs(node, key, value))
+    node.owned.iter().eq(wanted.keys()) && wanted.iter().all(|(key, value)| !differs(node, key, value))
 }
 
 fn differs(node: &NodeView, key: &str, value: &str) -> bool {
@@ -83,6 +82,6 @@ fn differs(node: &NodeView, key: &str, value: &str) -> bool {
 }
 
 fn is_anothers(node: &NodeView, key: &str, value: &str) -> bool {
-    let is_ours = node.owned.contains(key) || key.starts_with(OWN_PREFIX);
+    let is_ours = node.owned.contains(key) || key.starts_with(LABEL_PREFIX);
     differs(node, key, value) && (!is_ours || node.owned_by_others.contains(key))
 }

@@ -19,11 +19,11 @@ const LINE_BYTES: usize = 400;
 /// A layout that passed the guards, and what became of each output.
 pub(super) struct Applied {
     pub plan: Plan,
-    pub verdicts: Vec<Verdict>,
+    pub checks: Vec<Check>,
 }
 
 /// One condition.
-pub(super) struct Verdict {
+pub(super) struct Check {
     kind: &'static str,
     holds: bool,
     reason: &'static str,
@@ -38,7 +38,7 @@ enum Then {
 }
 
 /// Why nothing was written.
-pub(super) struct Halt {
+pub(super) struct Blocked {
     pub reason: &'static str,
     pub message: String,
     pub retry: bool,
@@ -51,7 +51,7 @@ pub(super) struct Details {
     held: Option<Held>,
 }
 
-impl Verdict {
+impl Check {
     pub fn yes(kind: &'static str, reason: &'static str, message: impl Into<String>) -> Self {
         Self { kind, holds: true, reason, message: message.into(), then: Then::Rest }
     }
@@ -74,18 +74,18 @@ impl Applied {
     /// When to run again. An error is a write to retry.
     pub fn into_recheck(self) -> anyhow::Result<Option<Duration>> {
         let mut waits = Vec::from_iter(self.plan.recheck);
-        for verdict in self.verdicts {
-            match verdict.then {
+        for check in self.checks {
+            match check.then {
                 Then::Rest => {}
                 Then::Recheck(wait) => waits.push(wait),
-                Then::Retry => anyhow::bail!(verdict.message),
+                Then::Retry => anyhow::bail!(check.message),
             }
         }
         Ok(waits.into_iter().min())
     }
 }
 
-impl Halt {
+impl Blocked {
     pub fn new(reason: &'static str, message: impl ToString) -> Self {
         Self { reason, message: message.to_string(), retry: false, details: Box::default() }
     }
@@ -93,28 +93,29 @@ impl Halt {
     fn held(Hold { kind, token, message, preview }: Hold) -> Self {
         let reason = match kind {
             HoldKind::Adoption => "AwaitingAdoption",
-            HoldKind::Drop => "DropHeld",
             HoldKind::Reshape => "ReshapeHeld",
+            _ => "DropHeld",
         };
-        let mut halt = Self::new(reason, format!("{message}; to go ahead, set `spec.allow` to `{token}`"));
-        halt.details.held = Some(Held { token, preview: first(preview, MOST_PREVIEWED) });
-        halt
+        let mut blocked = Self::new(reason, format!("{message}; to go ahead, set `spec.allow` to `{token}`"));
+        blocked.details.held = Some(Held { token, preview: first(preview, MOST_PREVIEWED) });
+        blocked
     }
 }
 
-impl From<Stop> for Halt {
+impl From<Stop> for Blocked {
     fn from(stop: Stop) -> Self {
         match stop {
             Stop::Held(hold) => Self::held(hold),
             Stop::LedgerLost(_) => Self::new("LedgerLost", stop),
             Stop::EmptyInventory => Self::new("NoNodes", stop),
-            Stop::Unreadable(_) => Self::new("ConfigMapUnreadable", stop),
+            Stop::Unreadable(_) | Stop::Slurm(_) => Self::new("ConfigMapUnreadable", stop),
             Stop::Failed(failure) => {
-                let mut halt = Self::new(if failure.is_policy_fault() { "PolicyFault" } else { "Refused" }, &failure);
+                let mut blocked =
+                    Self::new(if failure.is_policy_fault() { "PolicyFault" } else { "Refused" }, &failure);
                 if let Failure::Refused(findings) | Failure::Unsafe(findings) = failure {
-                    halt.details.findings = findings;
+                    blocked.details.findings = findings;
                 }
-                halt
+                blocked
             }
         }
     }
@@ -125,12 +126,12 @@ pub(super) fn next(
     before: &BlockTopologyStatus,
     generation: Option<i64>,
     ledger_namespace: &str,
-    outcome: &Result<Applied, Halt>,
+    outcome: &Result<Applied, Blocked>,
 ) -> BlockTopologyStatus {
     let mut conditions = Conditions::new(&before.conditions, generation);
     let status = match outcome {
         Ok(applied) => applied_status(applied, &mut conditions),
-        Err(Halt { reason, message, details, .. }) => {
+        Err(Blocked { reason, message, details, .. }) => {
             conditions.set("Ready", false, reason, message);
             BlockTopologyStatus { findings: lines(&details.findings), held: details.held.clone(), ..before.clone() }
         }
@@ -138,21 +139,21 @@ pub(super) fn next(
     BlockTopologyStatus { conditions: conditions.list, ledger_namespace: ledger_namespace.into(), ..status }
 }
 
-fn applied_status(Applied { plan, verdicts }: &Applied, conditions: &mut Conditions) -> BlockTopologyStatus {
+fn applied_status(Applied { plan, checks }: &Applied, conditions: &mut Conditions) -> BlockTopologyStatus {
     let (layout, ledger) = (&plan.layout, &plan.layout.ledger);
     let counts =
         layout.left_out.iter().map(|left_out| (left_out.nodes.split_ascii_whitespace().count(), &left_out.code));
     let complete = match Vec::from_iter(counts.clone().map(|(count, code)| format!("{count} for `{code}`"))).join(", ")
     {
-        reasons if reasons.is_empty() => Verdict::yes("Complete", "Complete", "every node has a block"),
-        reasons => Verdict::no("Complete", "NodesLeftOut", format!("nodes are in no block: {reasons}")),
+        reasons if reasons.is_empty() => Check::yes("Complete", "Complete", "every node has a block"),
+        reasons => Check::no("Complete", "NodesLeftOut", format!("nodes are in no block: {reasons}")),
     };
-    let all = || verdicts.iter().chain([&complete]);
-    match all().find(|verdict| !verdict.holds) {
+    let all = || checks.iter().chain([&complete]);
+    match all().find(|check| !check.holds) {
         Some(first) => conditions.set("Ready", false, first.reason, &first.message),
         None => conditions.set("Ready", true, "LaidOut", "the layout is applied"),
     }
-    all().for_each(|verdict| conditions.set(verdict.kind, verdict.holds, verdict.reason, &verdict.message));
+    all().for_each(|check| conditions.set(check.kind, check.holds, check.reason, &check.message));
     let available = || slots(ledger).filter(|slot| slot.rack().is_some_and(|rack| rack.state == RackState::Available));
     BlockTopologyStatus {
         policy: plan.digest.to_string(),

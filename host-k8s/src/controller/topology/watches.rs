@@ -6,11 +6,12 @@ use std::time::{Duration, Instant};
 
 use berth_service::Wake;
 use k8s_openapi::api::core::v1::{ConfigMap, Node};
+use kube::api::{ApiResource, DynamicObject, GroupVersionKind};
 use kube::runtime::watcher::Config;
 use kube::{Api, Client, ResourceExt};
 
 use crate::block_topology::ledger::{compare_and_swap, config_map_name};
-use crate::block_topology::nodes::{Lens, NodeView};
+use crate::block_topology::nodes::{NodeProjection, NodeView};
 use crate::block_topology::resource::BlockTopology;
 use crate::controller::Controller;
 use crate::slinky::{WORKER_SELECTOR, Worker, WorkerPod};
@@ -20,12 +21,13 @@ use crate::watch::Cache;
 const PATIENCE: Duration = Duration::from_secs(30);
 
 pub(super) struct Watches {
-    pub lens: Lens,
+    pub projection: NodeProjection,
     /// Slinky's namespace and ConfigMap.
     slinky: Option<(String, Option<String>)>,
     started: Instant,
     pub nodes: Cache<Node, NodeView>,
     workers: Option<Cache<WorkerPod, Worker>>,
+    controllers: Option<Cache<DynamicObject, SlinkyController>>,
     pub ledger: WatchedConfigMap,
     pub slurm_config: Option<WatchedConfigMap>,
 }
@@ -34,8 +36,36 @@ pub(super) struct Watches {
 pub(super) struct Snapshot {
     pub nodes: Vec<Arc<NodeView>>,
     pub workers: Vec<Arc<Worker>>,
+    /// None where Slinky is not installed, or its Controllers may not be listed.
+    pub controllers: Option<Vec<Arc<SlinkyController>>>,
     pub ledger: Option<Arc<ConfigMap>>,
     pub slurm_config: Option<Arc<ConfigMap>>,
+}
+
+/// What a Slinky Controller adds to the files of its slurmctld.
+#[derive(PartialEq)]
+pub(super) struct SlinkyController {
+    pub name: String,
+    pub config_maps: Vec<String>,
+    pub extra_conf: String,
+}
+
+impl SlinkyController {
+    fn watch(client: &Client, namespace: &str, wake: &Wake) -> Cache<DynamicObject, Self> {
+        let resource = ApiResource::from_gvk(&GroupVersionKind::gvk("slinky.slurm.net", "v1beta1", "Controller"));
+        Cache::start(
+            Api::namespaced_with(client.clone(), namespace, &resource),
+            Config::default(),
+            wake,
+            |object: DynamicObject| {
+                let spec = &object.data["spec"];
+                let names =
+                    spec["configFileRefs"].as_array().into_iter().flatten().filter_map(|it| it["name"].as_str());
+                let extra_conf = spec["extraConf"].as_str().unwrap_or_default().into();
+                Some(Self { name: object.name_any(), config_maps: names.map(String::from).collect(), extra_conf })
+            },
+        )
+    }
 }
 
 fn slinky_of(topology: &BlockTopology) -> Option<(String, Option<String>)> {
@@ -45,17 +75,21 @@ fn slinky_of(topology: &BlockTopology) -> Option<(String, Option<String>)> {
 impl Watches {
     pub fn start(client: &Client, topology: &BlockTopology, wake: &Wake) -> Self {
         let (name, slinky) = (topology.name_any(), slinky_of(topology));
-        let lens = Lens::new(&name, &topology.spec);
+        let projection = NodeProjection::new(&name, &topology.spec);
         let workers = |namespace| {
             let (api, config) = (Api::namespaced(client.clone(), namespace), Config::default().labels(WORKER_SELECTOR));
             Cache::start(api, config, wake, |pod: WorkerPod| pod.worker())
         };
         let config_map = |namespace, name: &str| WatchedConfigMap::start(client, namespace, name, wake);
+        let writes = slinky.as_ref().filter(|(_, config_map)| config_map.is_some());
         Self {
-            lens: lens.clone(),
+            projection: projection.clone(),
             started: Instant::now(),
-            nodes: Cache::start(Api::all(client.clone()), Config::default(), wake, move |node| Some(lens.view(&node))),
+            nodes: Cache::start(Api::all(client.clone()), Config::default(), wake, move |node| {
+                Some(projection.view(&node))
+            }),
             workers: slinky.as_ref().map(|(namespace, _)| workers(namespace)),
+            controllers: writes.map(|(namespace, _)| SlinkyController::watch(client, namespace, wake)),
             ledger: config_map(client.default_namespace(), &config_map_name(&name)),
             slurm_config: slinky.as_ref().and_then(|(namespace, name)| Some(config_map(namespace, name.as_ref()?))),
             slinky: slinky.clone(),
@@ -64,7 +98,8 @@ impl Watches {
 
     /// Whether these are the watches that the BlockTopology's spec needs.
     pub fn serve(&self, topology: &BlockTopology) -> bool {
-        self.lens == Lens::new(&topology.name_any(), &topology.spec) && self.slinky == slinky_of(topology)
+        self.projection == NodeProjection::new(&topology.name_any(), &topology.spec)
+            && self.slinky == slinky_of(topology)
     }
 
     /// How much longer the first lists may take.
@@ -77,6 +112,7 @@ impl Watches {
         let workers = self.workers.as_ref().map(|workers| workers.snapshot().ok_or("the NodeSet pods"));
         Ok(Snapshot {
             nodes: self.nodes.snapshot().ok_or("the Nodes")?,
+            controllers: self.controllers.as_ref().and_then(Cache::snapshot),
             ledger: self.ledger.get()?,
             slurm_config: self.slurm_config.as_ref().map(WatchedConfigMap::get).transpose()?.flatten(),
             workers: workers.transpose()?.unwrap_or_default(),
