@@ -278,6 +278,14 @@ spec:
                       minimum: 0.0
                       nullable: true
                       type: integer
+                    spareNodesPerBlock:
+                      description: >-
+                        The idle nodes that new replicas leave in each rack, to stand in for a gang's
+                        lost one. By default 0.
+                      format: int64
+                      minimum: 0.0
+                      nullable: true
+                      type: integer
                   required:
                   - className
                   - name
@@ -541,6 +549,12 @@ spec:
                           minimum: 1.0
                           nullable: true
                           type: integer
+                        deviceClassName:
+                          description: >-
+                            The DeviceClass to claim from. By default it is that of the pool's matching
+                            devices.
+                          nullable: true
+                          type: string
                         firstAvailable:
                           description: >-
                             Requests to try in order, in place of this one's own demands. They cannot have
@@ -569,6 +583,12 @@ spec:
                                 minimum: 1.0
                                 nullable: true
                                 type: integer
+                              deviceClassName:
+                                description: >-
+                                  The DeviceClass to claim from. By default it is that of the pool's matching
+                                  devices.
+                                nullable: true
+                                type: string
                               firstAvailable:
                                 description: >-
                                   Requests to try in order, in place of this one's own demands. They cannot have
@@ -584,7 +604,7 @@ spec:
                               selectors:
                                 description: >-
                                   What each device must satisfy. At least one is required, unless there is
-                                  `firstAvailable`.
+                                  `deviceClassName` or `firstAvailable`.
                                 items:
                                   description: One condition on a device.
                                   properties:
@@ -642,7 +662,7 @@ spec:
                         selectors:
                           description: >-
                             What each device must satisfy. At least one is required, unless there is
-                            `firstAvailable`.
+                            `deviceClassName` or `firstAvailable`.
                           items:
                             description: One condition on a device.
                             properties:
@@ -727,6 +747,12 @@ spec:
                         items:
                           description: One Standalone pod, or a gang of a Leader and its Workers.
                           properties:
+                            computeDomain:
+                              description: >-
+                                Whether its pods join an NVIDIA ComputeDomain, for NVLink between nodes. Each
+                                gang gets its own.
+                              nullable: true
+                              type: boolean
                             copies:
                               description: How many of this engine each replica has. By default 1.
                               format: int64
@@ -828,6 +854,12 @@ spec:
                                               minimum: 1.0
                                               nullable: true
                                               type: integer
+                                            deviceClassName:
+                                              description: >-
+                                                The DeviceClass to claim from. By default it is that of the pool's matching
+                                                devices.
+                                              nullable: true
+                                              type: string
                                             firstAvailable:
                                               description: >-
                                                 Requests to try in order, in place of this one's own demands. They cannot have
@@ -856,6 +888,12 @@ spec:
                                                     minimum: 1.0
                                                     nullable: true
                                                     type: integer
+                                                  deviceClassName:
+                                                    description: >-
+                                                      The DeviceClass to claim from. By default it is that of the pool's matching
+                                                      devices.
+                                                    nullable: true
+                                                    type: string
                                                   firstAvailable:
                                                     description: >-
                                                       Requests to try in order, in place of this one's own demands. They cannot have
@@ -871,7 +909,7 @@ spec:
                                                   selectors:
                                                     description: >-
                                                       What each device must satisfy. At least one is required, unless there is
-                                                      `firstAvailable`.
+                                                      `deviceClassName` or `firstAvailable`.
                                                     items:
                                                       description: One condition on a device.
                                                       properties:
@@ -929,7 +967,7 @@ spec:
                                             selectors:
                                               description: >-
                                                 What each device must satisfy. At least one is required, unless there is
-                                                `firstAvailable`.
+                                                `deviceClassName` or `firstAvailable`.
                                               items:
                                                 description: One condition on a device.
                                                 properties:
@@ -992,7 +1030,7 @@ spec:
                                     nullable: true
                                     type: string
                                   template:
-                                    description: The pod's template. A Standalone member with one gets a Deployment.
+                                    description: The pod's template. An engine whose members all have one gets a workload.
                                     nullable: true
                                     type: object
                                     x-kubernetes-preserve-unknown-fields: true
@@ -1001,7 +1039,7 @@ spec:
                                     nullable: true
                                     properties:
                                       nodes:
-                                        description: How many pods, each on a node of its own. By default 1.
+                                        description: How many pods. By default 1.
                                         format: int64
                                         maximum: 4096.0
                                         minimum: 1.0
@@ -1018,6 +1056,17 @@ spec:
                               maxLength: 63
                               minLength: 1
                               type: string
+                            topology:
+                              description: How far apart a gang's pods may be.
+                              nullable: true
+                              properties:
+                                within:
+                                  description: |-
+                                    The widest unit that a gang may take: `block`, `domain`, a higher level's name, or `pool`. By default it is the
+                                    narrowest that could hold the gang.
+                                  nullable: true
+                                  type: string
+                              type: object
                           required:
                           - members
                           - name
@@ -1089,6 +1138,14 @@ spec:
                   type: object
                 nullable: true
                 type: array
+              workload:
+                description: "`External` if you attach your own workload to `status.claims`, and `Managed` if Berth is to make it."
+                enum:
+                - Managed
+                - External
+                - null
+                nullable: true
+                type: string
             type: object
             x-kubernetes-preserve-unknown-fields: true
           status:
@@ -1217,17 +1274,101 @@ spec:
               placements:
                 description: Where the replicas are. The controller reads this back, so that they stay there.
                 items:
-                  description: Some replicas on the same pools.
+                  description: >-
+                    Some replicas that run the same on the same pools. A replica with a gang has an
+                    entry to itself.
                   properties:
+                    blocks:
+                      description: The racks of its gangs.
+                      items:
+                        type: string
+                      type: array
                     cluster:
                       description: The InferenceCluster.
                       type: string
+                    copies:
+                      additionalProperties:
+                        format: int64
+                        minimum: 0.0
+                        type: integer
+                      description: The copies of each engine that has more than one.
+                      type: object
                     demand:
-                      description: >-
-                        A digest of what the engines asked for when room was set aside for them. Absent
-                        while none is.
+                      description: A digest of the devices that the engines asked for.
                       nullable: true
                       type: string
+                    external:
+                      description: The engines whose pods are your own.
+                      items:
+                        type: string
+                      type: array
+                    gangs:
+                      description: Each copy of an engine that has a leader.
+                      items:
+                        description: A leader and its workers.
+                        properties:
+                          blockLabel:
+                            description: The Node label that names its racks.
+                            nullable: true
+                            type: string
+                          engine:
+                            description: The engine's name.
+                            type: string
+                          id:
+                            description: Its pods' `berth.dev/gang` label. A gang that starts anew gets a new one.
+                            format: int64
+                            minimum: 0.0
+                            type: integer
+                          pods:
+                            description: A digest of its pods' uids, from when they were first all bound.
+                            nullable: true
+                            type: string
+                          restarts:
+                            description: How often it has been restarted in quick succession.
+                            format: int64
+                            minimum: 0.0
+                            type: integer
+                          segments:
+                            description: Its pods, in the order of their ranks.
+                            items:
+                              description: Some of one member's pods.
+                              properties:
+                                block:
+                                  description: Their rack, unless they may be anywhere in the pool.
+                                  nullable: true
+                                  type: string
+                                member:
+                                  description: The member's position in the engine, from 0.
+                                  format: int64
+                                  minimum: 0.0
+                                  type: integer
+                                pods:
+                                  description: How many.
+                                  format: int64
+                                  minimum: 0.0
+                                  type: integer
+                              required:
+                              - member
+                              - pods
+                              type: object
+                            type: array
+                          started:
+                            description: When it was placed, in seconds since 1970.
+                            format: int64
+                            type: integer
+                        required:
+                        - engine
+                        - id
+                        - restarts
+                        - segments
+                        - started
+                        type: object
+                      type: array
+                    outdated:
+                      description: >-
+                        True for replicas that are to be replaced although the spec is the same, as
+                        when their claim would now differ.
+                      type: boolean
                     pools:
                       additionalProperties:
                         type: string
@@ -1238,10 +1379,17 @@ spec:
                       format: int64
                       minimum: 0.0
                       type: integer
+                    revision:
+                      description: A digest of the spec that they run, and after a `-` one of their claims.
+                      nullable: true
+                      type: string
                     spared:
                       description: >-
-                        True for replicas that no longer fit, and are left running because they have
-                        nowhere to go.
+                        True for replicas that are left as they are and do not count as placed, such as
+                        those that await a replacement.
+                      type: boolean
+                    stalled:
+                      description: True for replicas whose pods have not appeared. They hold no room.
                       type: boolean
                   required:
                   - cluster
@@ -1250,7 +1398,7 @@ spec:
                   type: object
                 type: array
               policy:
-                description: The digest of the policy that decided.
+                description: The digest of the policy that last changed this status.
                 nullable: true
                 type: string
               replicas:
@@ -1262,7 +1410,7 @@ spec:
                 description: How many replicas have come how far.
                 properties:
                   bound:
-                    description: Replicas whose claiming pods all have a node and their devices.
+                    description: Replicas whose pods all have a node and their devices.
                     format: int64
                     minimum: 0.0
                     type: integer
@@ -1272,7 +1420,7 @@ spec:
                     minimum: 0.0
                     type: integer
                   ready:
-                    description: Replicas whose claiming pods are all ready.
+                    description: Replicas whose pods are all ready.
                     format: int64
                     minimum: 0.0
                     type: integer
@@ -1287,6 +1435,47 @@ spec:
                 - ready
                 - wanted
                 type: object
+              selector:
+                description: The labels of the pods that take requests, for a HorizontalPodAutoscaler.
+                nullable: true
+                type: string
+              service:
+                description: The Service over those pods.
+                nullable: true
+                type: string
+              setbacks:
+                description: Where pods were lately not bound in time.
+                items:
+                  description: A pool or a rack that is avoided for a while.
+                  properties:
+                    block:
+                      description: The rack, unless it is the whole pool.
+                      nullable: true
+                      type: string
+                    pool:
+                      description: The pool.
+                      type: string
+                    revision:
+                      description: A digest of the spec that it is about.
+                      type: string
+                    until:
+                      description: When it is tried again, in seconds since 1970.
+                      format: int64
+                      type: integer
+                  required:
+                  - pool
+                  - revision
+                  - until
+                  type: object
+                type: array
+              workload:
+                description: "`External` once the pods are taken to be your own, unless `spec.workload` says whose they are."
+                enum:
+                - Managed
+                - External
+                - null
+                nullable: true
+                type: string
             type: object
         required:
         - spec
@@ -1295,6 +1484,7 @@ spec:
     storage: true
     subresources:
       scale:
+        labelSelectorPath: .status.selector
         specReplicasPath: .spec.replicas
         statusReplicasPath: .status.replicas.placed
       status: {}
@@ -1383,6 +1573,37 @@ spec:
                 maximum: 2147483647.0
                 minimum: 0.0
                 type: integer
+              keepNames:
+                description: Keeps the names of the blocks or the switches in a ConfigMap that is adopted.
+                type: boolean
+              levels:
+                description: Levels above the parents, narrowest first.
+                items:
+                  properties:
+                    holds:
+                      description: How many units of the level below each holds. A tree needs none.
+                      format: int32
+                      maximum: 32768.0
+                      minimum: 1.0
+                      nullable: true
+                      type: integer
+                    label:
+                      description: >-
+                        The Node label that holds the id of its unit. Berth writes
+                        `topology.berth.dev/` and the part after the `/`.
+                      pattern: >-
+                        ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                      type: string
+                  required:
+                  - label
+                  type: object
+                type: array
+              nameLabel:
+                description: The Node label that holds the site's own name for its block.
+                nullable: true
+                pattern: >-
+                  ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                type: string
               nodeSelector:
                 additionalProperties:
                   type: string
@@ -1393,16 +1614,24 @@ spec:
                 format: int32
                 maximum: 2147483647.0
                 minimum: 1.0
+                nullable: true
                 type: integer
               pad:
                 default: false
-                description: Pads each parent with placeholders up to a power of two.
+                description: Pads each parent and each wider unit with placeholders up to a power of two.
                 type: boolean
               parentLabel:
                 default: accelerator.topograph.run/domain
                 description: The Node label that holds the id of its parent domain.
                 pattern: >-
                   ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                type: string
+              plugin:
+                description: "The kind of Slurm topology: `block`, or `tree`, which needs no sizes."
+                enum:
+                - block
+                - tree
+                nullable: true
                 type: string
               positionLabel:
                 description: The Node label that holds its rack's position, counted from 1.
@@ -1418,6 +1647,11 @@ spec:
                 description: A Slurm cluster that Slinky runs on these Nodes.
                 nullable: true
                 properties:
+                  cluster:
+                    description: The name of the Slinky Controller, where the namespace has several.
+                    nullable: true
+                    pattern: ^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$
+                    type: string
                   configMap:
                     description: >-
                       The ConfigMap to keep Slurm's topology in. Without it, only the names are
@@ -1448,13 +1682,11 @@ spec:
                   topologyName:
                     default: berth
                     description: The name of Berth's topology in a `topology.yaml`.
-                    pattern: ^[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                    pattern: ^[A-Za-z0-9][-A-Za-z0-9_./]{0,62}$
                     type: string
                 required:
                 - namespace
                 type: object
-            required:
-            - nodesPerBlock
             type: object
           status:
             description: The counts are of the last layout that was applied.

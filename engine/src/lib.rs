@@ -2,6 +2,8 @@
 
 mod cache;
 mod compiler;
+#[path = "../../guest/src/placement/defaults.rs"]
+mod defaults;
 mod fault;
 // The guest generates its own `Finding` from the same WIT, and both sides build one the same way.
 #[path = "../../guest/src/finding.rs"]
@@ -19,7 +21,7 @@ mod bindings {
 }
 
 pub use bindings::berth::policy::{dra, objects, types};
-pub use bindings::exports::berth::policy::{allocation, features, placement, survey, topology};
+pub use bindings::exports::berth::policy::{allocation, capacity, features, placement, survey, topology};
 pub use compiler::{CONTRACT, Compiler, Digest, LoadError, Module};
 pub use fault::Fault;
 pub use policy::Policy;

@@ -3,7 +3,7 @@
 
 use std::marker::PhantomData;
 
-use exports::berth::policy::{allocation, configuration, features, placement, survey, topology};
+use exports::berth::policy::{allocation, capacity, configuration, features, placement, survey, topology};
 use serde::de::DeserializeOwned;
 
 use crate::allocation::Fleet;
@@ -60,6 +60,12 @@ impl<P: Exported> configuration::Guest for Component<P> {
 impl<P: Exported> placement::Guest for Component<P> {
     fn place(context: Context, input: placement::PlacementInput) -> Result<placement::Plan, Refusal> {
         configure::<P>(context)?.place(input)
+    }
+}
+
+impl<P: Exported> capacity::Guest for Component<P> {
+    fn measure(context: Context, input: capacity::CapacityInput) -> Result<capacity::CapacityReport, Refusal> {
+        crate::placement::capacity::measure(&configure::<P>(context)?, input)
     }
 }
 

@@ -3,7 +3,6 @@
 //! A policy is a type that implements [`Policy`] and serde's `Deserialize`, overrides what it wants to decide differently, and is handed to
 //! [`export_policy!`]. The library also compiles natively, so a policy's logic can be tested without Wasm.
 
-#[allow(dead_code, reason = "placement does not use the node model yet")]
 mod allocation;
 // Public only for what `export_policy!` expands to.
 #[doc(hidden)]

@@ -125,7 +125,7 @@ where
                         self.unserved.store(status.code == 404, Ordering::Relaxed);
                         self.wake.ring();
                     }
-                    if !std::mem::replace(&mut failing, true) {
+                    if !std::mem::replace(&mut failing, true) && !self.unserved.load(Ordering::Relaxed) {
                         tracing::warn!(resource, %error, "cannot watch; retrying");
                     }
                     tokio::time::sleep(backoff.failed()).await;

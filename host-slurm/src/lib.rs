@@ -9,3 +9,4 @@ pub mod nodes;
 mod partitions;
 pub mod setting;
 mod slurm_conf;
+pub mod usage;

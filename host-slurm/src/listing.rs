@@ -37,7 +37,7 @@ pub fn read(input: &Input) -> Result<Option<BTreeMap<String, Node>>, Problem> {
     Ok(Some(by_name))
 }
 
-fn is_json_listing(document: &Document) -> bool {
+pub(crate) fn is_json_listing(document: &Document) -> bool {
     document.subject.kind.is_empty()
         && document.parse::<BTreeMap<String, IgnoredAny>>().is_ok_and(|fields| fields.contains_key("nodes"))
 }

@@ -10,11 +10,13 @@ mod controller;
 mod counts;
 mod dumps;
 mod fabric;
+mod gangs;
 mod layout;
 mod measure;
 mod placement;
 mod rack;
 mod scheduler;
+mod sharing;
 mod slurm;
 mod swap;
 
@@ -25,7 +27,9 @@ const SECTIONS: &[(&str, fn())] = &[
     ("fabric", fabric::run),
     ("scheduler", scheduler::run),
     ("placement", placement::run),
+    ("gangs", gangs::run),
     ("controller", controller::run),
+    ("sharing", sharing::run),
     ("slurm", slurm::run),
     ("rack", rack::run),
     ("swap", swap::run),

@@ -40,6 +40,7 @@ pub fn run() {
         let growth = [large.milliseconds / small.milliseconds, large.peak_megabytes / small.peak_megabytes];
         row(&[format!("Ten times the {title}"), format!("{:.1}x", growth[0]), format!("{:.1}x", growth[1])]);
     }
+    measure((10 * many, 10 * many));
 }
 
 fn line(title: &str, figures: &Process) {

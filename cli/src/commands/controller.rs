@@ -19,6 +19,9 @@ pub struct Args {
     /// How long a standby waits for a leader that has gone silent
     #[arg(long, env = "BERTH_LEASE_DURATION", value_name = "TIME", default_value = "15s", value_parser = lease_duration)]
     lease_duration: Duration,
+    /// How long a replica's pods may stay unbound or missing before it is tried elsewhere or gives up its room
+    #[arg(long, env = "BERTH_PENDING_TIMEOUT", value_name = "TIME", default_value = "2m", value_parser = pending_timeout)]
+    pending_timeout: Duration,
     #[command(flatten)]
     daemon: DaemonArgs,
 }
@@ -29,8 +32,19 @@ fn lease_duration(text: &str) -> anyhow::Result<Duration> {
     Ok(duration)
 }
 
+fn pending_timeout(text: &str) -> anyhow::Result<Duration> {
+    let duration = humantime::parse_duration(text)?;
+    anyhow::ensure!((1..=86_400).contains(&duration.as_secs()), "it must be between 1s and 24h");
+    Ok(duration)
+}
+
 pub fn run(args: Args, context: &Context) -> anyhow::Result<Outcome> {
-    let options = Options { cluster: args.cluster, dry_run: args.dry_run, lease_duration: args.lease_duration };
+    let options = Options {
+        cluster: args.cluster,
+        dry_run: args.dry_run,
+        lease_duration: args.lease_duration,
+        pending_timeout: args.pending_timeout,
+    };
     block_on(async {
         let (service, rollout, by_flags) = args.daemon.prepare(context, args.dry_run).await?;
         let supervisor = Supervisor::spawn(rollout, None, &service)?;

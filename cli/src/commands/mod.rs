@@ -1,5 +1,6 @@
 //! One module for each command, with its arguments and its output.
 
+mod capacity;
 pub mod cluster;
 mod controller;
 mod discover;
@@ -20,10 +21,12 @@ use crate::context::{Context, Outcome};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Place ModelDeployments on pools, and write their claims
+    /// Place ModelDeployments on pools and racks, and write their claims and workloads
     Place(place::Args),
     /// Say why each pod, claim or deployment fits or not
     Explain(explain::Args),
+    /// Show what room is left, and what a drain would displace
+    Capacity(capacity::Args),
     /// Run one selector on every device
     Eval(eval::Args),
     /// Write InferenceClasses from real ResourceSlices
@@ -65,6 +68,7 @@ impl Command {
         match self {
             Self::Place(args) => place::run(args, context),
             Self::Explain(args) => explain::run(args, context),
+            Self::Capacity(args) => capacity::run(&args, context),
             Self::Eval(args) => eval::run(args, context),
             Self::Drift(args) => drift::run(args, context),
             Self::Discover(args) => discover::run(args, context),

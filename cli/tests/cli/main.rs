@@ -20,4 +20,5 @@ mod recorded_dra;
 mod rollout;
 mod rules;
 mod sandbox;
+mod serving;
 mod survey;

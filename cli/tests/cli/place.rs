@@ -1,7 +1,7 @@
 //! `berth place`, and ModelDeployments in `berth explain`.
 
 use berth_checks::{Decision, Impact};
-use berth_engine::placement::{EarlierReplica, PlacementInput, Plan};
+use berth_engine::placement::{EarlierReplica, Outcome, PlacementInput, Plan, PodClaim, Replica};
 use berth_input::{Input, Source};
 use serde_json::{Value, json};
 
@@ -31,7 +31,7 @@ spec:
 ---
 "#;
 
-fn place(input: &str, flags: &[&str]) -> Ran {
+pub fn place(input: &str, flags: &[&str]) -> Ran {
     run(command().args(["place", "-"]).args(flags), input)
 }
 
@@ -39,7 +39,7 @@ fn read(text: &str) -> Input {
     Input::from_sources([Source::decode("input.yaml", text.into()).unwrap()]).unwrap()
 }
 
-fn objects(ran: &Ran) -> Vec<Value> {
+pub fn objects(ran: &Ran) -> Vec<Value> {
     read(&ran.stdout).documents.iter().map(|document| document.parse().unwrap()).collect()
 }
 
@@ -52,7 +52,7 @@ fn the_example_fleet_is_placed() {
     let report = berth(&["place", "examples/fleet", "-o", "json"]).exits(0).json();
     let chat = &report["deployments"][0];
     assert_eq!((&chat["name"], &chat["wanted"], &chat["placed"]), (&json!("chat"), &json!(4), &json!(4)));
-    assert_eq!(chat["replicas"][0], json!({ "cluster": "eu-north", "pools": ["h100"] }));
+    assert_eq!(chat["replicas"][0], json!({ "cluster": "eu-north", "pools": ["h100"], "blocks": [] }));
     assert_eq!(chat["replicas"][1]["cluster"], "us-east");
     berth(&["place", "examples/fleet"]).exits(0).prints("3 on us-east/l4").prints("memory is 23034Mi");
 }
@@ -61,10 +61,13 @@ fn the_example_fleet_is_placed() {
 fn the_objects_come_templates_first_and_can_be_had_for_one_cluster() {
     let kinds = |ran: Ran| Vec::from_iter(objects(&ran).iter().map(|it| it["kind"].as_str().unwrap().to_owned()));
     let all =
-        berth(&["place", "examples/fleet", "-o", "yaml"]).exits(0).reports("--cluster").reports("gets no Deployment");
-    assert_eq!(kinds(all), [&["ResourceClaimTemplate"; 4][..], &["Deployment"; 3]].concat());
+        berth(&["place", "examples/fleet", "-o", "yaml"]).exits(0).reports("--cluster").reports("gets no workload");
+    assert_eq!(
+        kinds(all),
+        [&["ResourceClaimTemplate"; 4][..], &["Deployment", "Deployment", "Service", "Deployment"]].concat()
+    );
     let one = berth(&["place", "examples/fleet", "-o", "yaml", "--cluster", "eu-north"]).exits(0);
-    assert_eq!(kinds(one), ["ResourceClaimTemplate", "Deployment"]);
+    assert_eq!(kinds(one), ["ResourceClaimTemplate", "Deployment", "Service"]);
 }
 
 #[test]
@@ -145,7 +148,7 @@ fn a_bad_object_blocks_no_other_and_other_fields_are_ignored() {
     let bad = object("ModelDeployment", "bad", json!({ "replicas": "two" }));
     let input = list([class("h100", H100), cluster("here", &[("a", "h100", 1), ("b", "h10", 1)]), bad, good]);
     let ran = place(&input, &["-o", "json"]).exits(2).reports("spec.replicas").reports("did you mean `h100`?");
-    assert_eq!(ran.json()["deployments"][0]["replicas"], json!([{ "cluster": "here", "pools": ["a"] }]));
+    assert_eq!(ran.json()["deployments"][0]["replicas"], json!([{ "cluster": "here", "pools": ["a"], "blocks": [] }]));
 }
 
 #[test]
@@ -172,11 +175,15 @@ fn question_and_plan() -> (PlacementInput, Plan) {
     let input =
         read(&list(pools.into_iter().chain([class("h100", H100), deployment("chat", 2, node_selector(1, "1Gi"))])));
     let question = berth_host_k8s::modelplane::read(&input).unwrap().input;
-    let claim = &question.deployments[0].engines[0].members[0].node_selector;
-    let claims = json!([{ "engine": 0, "member": 0, "pools": [0], "claim": claim, "served": [], "remarks": [] }]);
-    let replicas = json!([{ "pools": [0] }, { "pools": [0] }]);
-    let outcome = json!({ "deployment": 0, "replicas": replicas, "claims": claims, "spared": [], "misses": [] });
-    let plan = serde_json::from_value(json!({ "outcomes": [outcome], "findings": [] })).unwrap();
+    let claim = question.deployments[0].engines[0].members[0].node_selector.clone().unwrap();
+    let (claims, replica) = (
+        vec![PodClaim { pools: vec![0], claim, ..PodClaim::default() }],
+        Replica { pools: vec![0], ..Replica::default() },
+    );
+    let plan = Plan {
+        outcomes: vec![Outcome { replicas: vec![replica; 2], claims, ..Outcome::default() }],
+        ..Plan::default()
+    };
     (question, plan)
 }
 
@@ -184,7 +191,7 @@ fn question_and_plan() -> (PlacementInput, Plan) {
 fn the_host_turns_down_a_plan_that_it_could_not_carry_out() {
     let (question, plan) = question_and_plan();
     assert_eq!(question.check(&plan), []);
-    type Spoil = fn(&mut berth_engine::placement::Outcome);
+    type Spoil = fn(&mut Outcome);
     let cases: [(Spoil, &str); 8] = [
         (|it| it.deployment = 1, "one outcome for each"),
         (|it| it.replicas[0].pools[0] = 2, "a pool that does not exist"),
@@ -219,7 +226,7 @@ fn another_claim_takes_away_only_from_a_deployment_that_runs() {
     let mut after = before.clone();
     after.outcomes[0].claims[0].claim.requests[0].exactly.as_mut().unwrap().selectors.clear();
     assert_eq!(question.changes(&before, &after)[0].impact, Impact::Harmless);
-    question.deployments[0].earlier.push(EarlierReplica { cluster: "x".into(), pools: Vec::new(), unchanged: true });
+    question.deployments[0].earlier.push(EarlierReplica::default());
     assert_eq!(question.changes(&before, &after)[0].impact, Impact::TakesAway);
 }
 

@@ -24,6 +24,7 @@ macro_rules! over_both_transports {
 }
 
 mod blocks;
+mod capacity;
 mod faults;
 mod features;
 mod formats;

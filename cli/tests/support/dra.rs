@@ -21,7 +21,7 @@ pub fn class(name: &str, expressions: &[&str]) -> Value {
 }
 
 pub fn node(name: &str, labels: Value) -> Value {
-    let status = json!({ "capacity": { "pods": "110" } });
+    let status = json!({ "capacity": { "pods": "110", "cpu": "64" } });
     json!({ "apiVersion": "v1", "kind": "Node", "metadata": { "name": name, "labels": labels }, "status": status })
 }
 

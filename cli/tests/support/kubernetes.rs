@@ -85,10 +85,14 @@ impl Cluster {
         Command::new(format!("{}/kubectl", *BINARIES))
     }
 
-    pub fn try_kubectl(&self, args: &[&str], stdin: &str) -> Ran {
+    pub fn kubectl_command(&self) -> Command {
         let mut kubectl = self.kubectl_program();
         kubectl.args(["--kubeconfig", &self.kubeconfig(), "--cache-dir", &self.scratch.path("lab/cache")]);
-        run(kubectl.args(args).current_dir(root()), stdin)
+        kubectl
+    }
+
+    pub fn try_kubectl(&self, args: &[&str], stdin: &str) -> Ran {
+        run(self.kubectl_command().args(args).current_dir(root()), stdin)
     }
 
     #[track_caller]

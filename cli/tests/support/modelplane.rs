@@ -33,10 +33,9 @@ pub fn node_selector(count: usize, memory: &str) -> Value {
     json!({ "devices": [request("gpu", count, &dra::memory_at_least(memory)), nic] })
 }
 
-/// Replicas of one pod, which needs no kubelet to end.
+/// Replicas of one pod.
 pub fn deployment(name: &str, replicas: usize, node_selector: Value) -> Value {
-    let pod = json!({ "containers": [{ "name": "engine", "image": "unused" }], "terminationGracePeriodSeconds": 0 });
-    let members = json!([{ "nodeSelector": node_selector, "template": { "spec": pod } }]);
+    let members = json!([{ "nodeSelector": node_selector, "template": pod() }]);
     with_members(name, replicas, members)
 }
 
@@ -47,6 +46,19 @@ pub fn gang(name: &str, workers: usize) -> Value {
     with_members(name, 1, json!([{ "role": "Leader", "nodeSelector": whole }, worker]))
 }
 
+/// The same with pod templates, so that Berth makes its workload.
+pub fn runnable_gang(name: &str, workers: usize) -> Value {
+    let mut gang = gang(name, workers);
+    let members = gang["spec"]["template"]["spec"]["engines"][0]["members"].as_array_mut().unwrap();
+    members.iter_mut().for_each(|member| member["template"] = pod());
+    gang
+}
+
+/// A pod that needs no kubelet to end.
+fn pod() -> Value {
+    json!({ "spec": { "containers": [{ "name": "engine", "image": "unused" }], "terminationGracePeriodSeconds": 0 } })
+}
+
 fn with_members(name: &str, replicas: usize, members: Value) -> Value {
     let engines = json!([{ "name": "main", "members": members }]);
     object("ModelDeployment", name, json!({ "replicas": replicas, "template": { "spec": { "engines": engines } } }))
@@ -54,5 +66,8 @@ fn with_members(name: &str, replicas: usize, members: Value) -> Value {
 
 /// A Node of a pool, and the ResourceSlice of its 8 H100s.
 pub fn gpu_node(name: &str, pool: &str) -> [Value; 2] {
-    [dra::node(name, json!({ "modelplane.ai/pool": pool })), dra::slice(name, NVIDIA, dra::gpus(8, H100))]
+    [
+        dra::node(name, json!({ "modelplane.ai/pool": pool, "kubernetes.io/hostname": name })),
+        dra::slice(name, NVIDIA, dra::gpus(8, H100)),
+    ]
 }

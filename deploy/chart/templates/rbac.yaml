@@ -20,10 +20,17 @@ rules:
   - apiGroups: [modelplane.ai]
     resources: [inferenceclasses/status, inferenceclusters/status, modeldeployments/status]
     verbs: [patch]
-  - {apiGroups: [""], resources: [nodes, pods], verbs: [list, watch]}
-  - {apiGroups: [resource.k8s.io], resources: [deviceclasses, resourceclaims, resourceslices], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [nodes, persistentvolumeclaims], verbs: [list, watch]}
+  # A pod is patched only to tell its Deployment that it is the one to remove.
+  - {apiGroups: [""], resources: [pods], verbs: [list, watch, patch]}
+  - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch]}
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses, devicetaintrules, resourceclaims, resourceslices]
+    verbs: [list, watch]
   - {apiGroups: [resource.k8s.io], resources: [resourceclaimtemplates], verbs: [list, watch, create, patch, delete]}
-  - {apiGroups: [apps], resources: [deployments], verbs: [list, watch, create, patch, delete]}
+  - {apiGroups: [apps], resources: [deployments, statefulsets], verbs: [list, watch, create, patch, delete]}
+  - {apiGroups: [""], resources: [services], verbs: [get, list, watch, create, patch, delete]}
+  - {apiGroups: [resource.nvidia.com], resources: [computedomains], verbs: [list, watch, create, patch, delete]}
 
   # Topology
   - {apiGroups: [berth.dev], resources: [blocktopologies], verbs: [list, watch]}

@@ -6,10 +6,10 @@ use std::rc::Rc;
 use berth_cel as cel;
 
 use super::review::Review;
-use super::{ClassDevice, Cluster, Deployment, InferenceClass, PlacementInput, Pool, Target};
+use super::{ClaimKind, ClassDevice, Cluster, Deployment, InferenceClass, PlacementInput, Pool, Target};
 use crate::Refusal;
 use crate::allocation::device::{Capacity, Property};
-use crate::dra::PropertyValue;
+use crate::dra::{self, PropertyValue};
 use crate::names::Form;
 use crate::types::{Finding, Subject};
 use crate::words;
@@ -17,6 +17,10 @@ use crate::words;
 const MAX_DEVICE_ENTRIES: usize = 256;
 const MAX_DEVICE_COUNT: u32 = 1024;
 const MAX_PROPERTIES: usize = 64;
+/// The CPU driver's device class. Its one device is shared, by a number of CPUs.
+const CPU_CLASS: &str = "dra.cpu";
+/// What NVIDIA's and AMD's drivers give a partition as its `type`.
+const PARTITION_TYPES: [&str; 2] = ["mig", "amdgpu-partition"];
 
 pub(super) struct Catalog<'a> {
     pub input: &'a PlacementInput,
@@ -25,11 +29,19 @@ pub(super) struct Catalog<'a> {
     /// Each pool's class. None where the class is missing or bad, or the pool's cluster is bad.
     pool_classes: Vec<Option<usize>>,
     pools_by_name: BTreeMap<(&'a str, &'a str), usize>,
+    /// The positions of each cluster's pools.
+    pub pools_by_cluster: Vec<Vec<usize>>,
+    /// One more than the highest [`Hardware::id`].
+    pub distinct_devices: usize,
 }
 
 pub(super) struct Class<'a> {
     pub position: usize,
     pub name: &'a str,
+    /// The position of the first class that differs from it only in what selectors read.
+    pub form: usize,
+    /// The driver whose devices a node is counted by: that of the first DRA entry.
+    pub accelerator: Option<&'a str>,
     pub devices: Vec<Hardware<'a>>,
 }
 
@@ -38,6 +50,13 @@ pub(super) struct Hardware<'a> {
     pub spec: &'a ClassDevice,
     pub cel: cel::Device,
     pub capacities: Vec<Rc<Capacity>>,
+    /// Equal for entries that no selector can tell apart.
+    pub id: usize,
+    pub is_partition: bool,
+    /// Whether several claims can have shares of one.
+    pub is_shared: bool,
+    /// Whether its driver gives no claim the whole of one.
+    pub is_only_shared: bool,
 }
 
 impl<'a> Catalog<'a> {
@@ -47,9 +66,12 @@ impl<'a> Catalog<'a> {
             let stray = || vec![Finding::error("unknown-cluster", format!("the pool `{}` has no cluster", pool.name))];
             members.get_mut(pool.cluster as usize).ok_or_else(stray)?.push((position, pool));
         }
-        let classes: Vec<_> = input.classes.iter().enumerate().map(|(at, class)| parse(at, class, findings)).collect();
+        let mut classes: Vec<_> =
+            input.classes.iter().enumerate().map(|(at, class)| parse(at, class, findings)).collect();
+        let distinct_devices = number(classes.iter_mut().flatten());
         let by_name: BTreeMap<_, _> = input.classes.iter().map(|class| class.name.as_str()).zip(0..).collect();
         let (mut pool_classes, mut pools_by_name) = (vec![None; input.pools.len()], BTreeMap::new());
+        let pools_by_cluster = members.iter().map(|pools| pools.iter().map(|it| it.0).collect()).collect();
         for (cluster, pools) in input.clusters.iter().zip(members) {
             let mut review = Review::new(Subject::new("InferenceCluster", &cluster.name), findings);
             let is_valid = review.cluster(cluster, &pools);
@@ -65,7 +87,7 @@ impl<'a> Catalog<'a> {
                 pool_classes[position] = class.filter(|&class| is_valid && classes[class].is_some());
             }
         }
-        Ok(Self { input, classes, pool_classes, pools_by_name })
+        Ok(Self { input, classes, pool_classes, pools_by_name, pools_by_cluster, distinct_devices })
     }
 
     pub fn class_of(&self, pool: usize) -> Option<&Class<'a>> {
@@ -87,10 +109,46 @@ impl<'a> Catalog<'a> {
 }
 
 impl Class<'_> {
-    /// How many of each entry an empty node has.
-    pub fn counts(&self) -> Rc<[u32]> {
-        self.devices.iter().map(|device| device.spec.count).collect()
+    pub fn synthetic_entries(&self) -> impl Iterator<Item = usize> {
+        (0..self.devices.len()).filter(|&entry| self.devices[entry].spec.claim == ClaimKind::Synthetic)
     }
+
+    pub fn is_accelerator(&self, device: &Hardware) -> bool {
+        device.spec.claim == ClaimKind::Dra && self.accelerator == Some(&device.spec.driver)
+    }
+}
+
+impl Hardware<'_> {
+    pub fn is_cpu(&self) -> bool {
+        self.spec.device_class_name == CPU_CLASS
+    }
+
+    /// The value of `type` that marks it as a partition, if it has one.
+    pub fn partition_type(&self) -> Option<&str> {
+        self.spec.properties.iter().find_map(|property| match &property.value {
+            PropertyValue::String(kind) if property.name.rsplit('/').next() == Some("type") => {
+                PARTITION_TYPES.contains(&kind.as_str()).then_some(kind.as_str())
+            }
+            _ => None,
+        })
+    }
+}
+
+/// Gives each class its form and each entry its id, and returns the number of ids.
+fn number<'c, 'a: 'c>(classes: impl Iterator<Item = &'c mut Class<'a>>) -> usize {
+    let (mut ids, mut forms) = (BTreeMap::new(), BTreeMap::new());
+    for class in classes {
+        let mut form = Vec::new();
+        for device in &mut class.devices {
+            let ClassDevice { claim, driver, device_class_name, count, properties, .. } = device.spec;
+            let next = ids.len();
+            device.id = *ids.entry(format!("{driver}{properties:?}{}", device.is_shared)).or_insert(next);
+            let special = (device.is_shared || device.is_partition).then_some(device.id);
+            form.push((*claim == ClaimKind::Dra, driver, device_class_name, count, special));
+        }
+        class.form = *forms.entry(form).or_insert(class.position);
+    }
+    ids.len()
 }
 
 fn parse<'a>(position: usize, class: &'a InferenceClass, findings: &mut Vec<Finding>) -> Option<Class<'a>> {
@@ -99,7 +157,8 @@ fn parse<'a>(position: usize, class: &'a InferenceClass, findings: &mut Vec<Find
     let path = |index| format!("spec.devices[{index}]");
     review.unique(class.devices.iter().map(|device| device.name.as_str()), path);
     let devices = class.devices.iter().enumerate().map(|(index, device)| review.device(device, &path(index))).collect();
-    review.passed().then_some(Class { position, name: &class.name, devices })
+    let accelerator = class.devices.iter().find(|it| it.claim == ClaimKind::Dra).map(|it| it.driver.as_str());
+    review.passed().then_some(Class { position, name: &class.name, form: position, accelerator, devices })
 }
 
 impl Review<'_> {
@@ -125,7 +184,9 @@ impl Review<'_> {
         self.within(spec.count, 1, MAX_DEVICE_COUNT, "`count`", &format!("{path}.count"));
         self.within(spec.properties.len(), 0, MAX_PROPERTIES, "the number of attributes and capacities", path);
         let cel = cel::Device { driver: spec.driver.as_str().into(), ..cel::Device::default() };
-        let mut hardware = Hardware { spec, cel, capacities: Vec::new() };
+        let [is_partition, is_shared, is_only_shared] = [false; 3];
+        let mut hardware =
+            Hardware { spec, cel, capacities: Vec::new(), id: 0, is_partition, is_shared, is_only_shared };
         for property in &spec.properties {
             let (map, field) = match property.value {
                 PropertyValue::Capacity(_) => ("capacity", "value"),
@@ -142,6 +203,16 @@ impl Review<'_> {
                 }
             }
         }
+        let has_policy =
+            |it: &dra::Property| matches!(&it.value, PropertyValue::Capacity(it) if it.request_policy.is_some());
+        // Kubernetes allows a request policy only on a device that may be shared.
+        hardware.is_shared =
+            spec.claim == ClaimKind::Dra && (hardware.is_cpu() || spec.properties.iter().any(has_policy));
+        hardware.cel.allow_multiple_allocations = hardware.is_shared;
+        hardware.is_only_shared = hardware.is_shared
+            && !hardware.is_cpu()
+            && hardware.capacities.iter().any(|it| it.consumption(Some(it.size.nanos())) != Ok(it.size.nanos()));
+        hardware.is_partition = hardware.partition_type().is_some() || spec.device_class_name.starts_with("mig.");
         hardware
     }
 }

@@ -1,235 +1,152 @@
-//! One deployment on its way to an outcome: the pools that it may use, and why it may not use the others.
+//! One deployment on its way to an outcome: the pools that it may use, and the replicas that it has so far.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::capacity::{Capacity, Pods};
-use super::catalog::Catalog;
-use super::reason::{self, Reason};
+use super::reason::Reason;
+use super::room::Pods;
+use super::shapes::{Shapes, Unfit};
 use super::workload::Workload;
-use super::{Cause, Cluster, Deployment, Miss, Outcome, PodClaim, Replica, Role, selector, translate};
+use super::{Cluster, Deployment, Gang, Replica, Role, Segment, Setback};
 use crate::Policy;
 use crate::allocation::claim::tolerates;
 use crate::dra::Taint;
-use crate::types::{Entry, Finding};
-use crate::words::{self, counted};
+use crate::types::Entry;
+use crate::words;
+
+/// With this many setbacks, a deployment tries no further place until one of them has expired.
+const MOST_SETBACKS: usize = 3;
 
 pub(super) struct Job<'a> {
     pub workload: &'a Workload<'a>,
-    catalog: &'a Catalog<'a>,
-    /// By cluster and engine, the pools that would take a new replica if they had room.
-    pub eligible: BTreeMap<u32, Vec<Vec<usize>>>,
-    misses: BTreeMap<(usize, Reason), Vec<u32>>,
-    /// The pool of each engine, for each replica that has been placed.
-    pub replicas: Vec<Vec<usize>>,
+    pub shapes: &'a Shapes<'a>,
+    /// By engine, the pools that would take a new replica if they had room. Those of a cluster are together.
+    pub eligible: Vec<Vec<u32>>,
+    /// By engine, the pools that are ruled out, with the reasons.
+    pub misses: Vec<BTreeMap<Reason, Vec<u32>>>,
+    /// By engine and member, the pools whose class lacks what the member needs.
+    pub lacking: BTreeMap<(usize, usize), Vec<u32>>,
+    /// The pools that the policy takes its replicas off.
+    pub evicted_from: BTreeSet<usize>,
+    /// How many replicas are to be placed.
+    pub wanted: usize,
+    pub replicas: Vec<Replica>,
     pub replicas_by_cluster: BTreeMap<u32, i64>,
     pub spared: Vec<u32>,
+    pub stopped: Vec<u32>,
+    pub setbacks: Vec<Setback>,
+    pub notes: BTreeSet<String>,
     pub ran_out_of_budget: bool,
+    /// Whether it may have no new replica, since some that it has get no pods.
+    pub is_stalled: bool,
+    next_gang: u32,
 }
 
 impl<'a> Job<'a> {
-    pub fn new(policy: &impl Policy, catalog: &'a Catalog<'a>, workload: &'a Workload<'a>) -> Self {
+    pub fn new(policy: &impl Policy, shapes: &'a Shapes<'a>, workload: &'a Workload<'a>) -> Self {
+        let (catalog, deployment, engines) = (shapes.catalog, workload.spec, workload.engines.len());
         let mut job = Self {
             workload,
-            catalog,
-            eligible: BTreeMap::new(),
-            misses: BTreeMap::new(),
+            shapes,
+            eligible: vec![Vec::new(); engines],
+            misses: vec![BTreeMap::new(); engines],
+            lacking: BTreeMap::new(),
+            evicted_from: BTreeSet::new(),
+            wanted: deployment.replicas as usize,
             replicas: Vec::new(),
             replicas_by_cluster: BTreeMap::new(),
             spared: Vec::new(),
+            stopped: Vec::new(),
+            setbacks: deployment.setbacks.iter().filter(|it| it.until > catalog.input.now()).cloned().collect(),
+            notes: BTreeSet::new(),
             ran_out_of_budget: false,
+            is_stalled: false,
+            next_gang: deployment.next_gang,
         };
-        let (deployment, engines) = (workload.spec, workload.engines.len());
-        for (position, pool) in catalog.input.pools.iter().enumerate() {
-            let cluster = catalog.cluster_of(position);
-            let bar = unselected(deployment, cluster)
+        for (cluster, pools) in catalog.input.clusters.iter().zip(&catalog.pools_by_cluster) {
+            let closed = unselected(deployment, cluster)
                 .or_else(|| untolerated(deployment, cluster).next().map(tainted))
-                .or_else(|| {
-                    Some(Reason::new("refused", policy.restrict_pool(&catalog.target(deployment, position))?.reason))
-                });
-            for engine in 0..engines {
-                match bar.clone().or_else(|| job.gang(engine, position).err()) {
-                    Some(reason) => job.miss(engine, position, reason),
-                    None => job.eligible.entry(pool.cluster).or_insert_with(|| vec![Vec::new(); engines])[engine]
-                        .push(position),
-                }
+                .or_else(|| Some(Reason::new("cluster-not-ready", cluster.not_ready.as_ref()?)))
+                .or_else(|| Some(Reason::new("held", deployment.hold.as_ref()?)));
+            for &pool in pools {
+                let is_asked = closed.is_none() || !deployment.earlier.is_empty();
+                let restriction = is_asked.then(|| policy.restrict_pool(&catalog.target(deployment, pool))).flatten();
+                job.evicted_from.extend(restriction.as_ref().filter(|it| it.evict).map(|_| pool));
+                let refused = restriction.map(|it| Reason::new("refused", it.reason));
+                (0..engines).for_each(|engine| job.classify(engine, pool, closed.as_ref().or(refused.as_ref())));
             }
         }
         job
     }
 
-    /// Those with the least choice go first, then those with the largest pods, which pack worst.
-    pub fn priority(&self) -> impl Ord + use<'a> {
-        let pools = |engine| self.eligible_pools(engine);
-        let engines = 0..self.workload.engines.len();
-        let size = |engine| Some(self.gang(engine, pools(engine).next()?).ok()?.first()?.matched.size());
-        let Deployment { namespace, name, .. } = self.workload.spec;
-        (
-            engines.clone().map(|engine| pools(engine).count()).min(),
-            Reverse(engines.filter_map(size).max()),
-            namespace,
-            name,
-        )
+    fn classify(&mut self, engine: usize, pool: usize, bar: Option<&Reason>) {
+        if let Some(bar) = bar {
+            return self.miss(engine, pool, bar);
+        }
+        match self.shapes.check(&self.workload.engines[engine], pool, true) {
+            Ok(()) => self.eligible[engine].push(pool as u32),
+            Err(Unfit::Lacks(member)) => self.lacking.entry((engine, member)).or_default().push(pool as u32),
+            Err(Unfit::Other(reason)) => self.miss(engine, pool, &reason),
+        }
     }
 
-    /// An engine's eligible pools, those of each cluster together.
-    fn eligible_pools(&self, engine: usize) -> impl Iterator<Item = usize> {
-        self.eligible.values().flat_map(move |engines| engines[engine].iter().copied())
+    pub fn miss(&mut self, engine: usize, pool: usize, reason: &Reason) {
+        match self.misses[engine].get_mut(reason) {
+            Some(pools) if pools.last() == Some(&(pool as u32)) => {}
+            Some(pools) => pools.push(pool as u32),
+            None => drop(self.misses[engine].insert(reason.clone(), vec![pool as u32])),
+        }
     }
 
-    /// The pods of one copy of an engine on a pool, largest first, or why the hardware does not suit them.
-    pub fn gang(&self, engine: usize, pool: usize) -> Result<Vec<Pods<'a>>, Reason> {
-        let class = self.catalog.class_of(pool).ok_or_else(|| {
-            let name = &self.catalog.input.pools[pool].class_name;
-            Reason::new("invalid-pool", format!("its class `{name}` is missing or invalid, or its cluster is invalid"))
-        })?;
-        let mut gang = Vec::new();
-        for claimant in &self.workload.engines[engine] {
-            let matched = claimant.selector.on(class).map_err(|reason| match claimant.spec.role {
-                Role::Standalone => reason.clone(),
-                Role::Leader => reason.clone().prefixed("for the leader, "),
-                Role::Worker => reason.clone().prefixed("for a worker, "),
-            })?;
-            gang.push(Pods {
-                member: claimant.position,
-                count: claimant.spec.pods,
-                selector: &claimant.selector,
-                matched,
-            });
-        }
-        if !gang.iter().any(|pods| pods.matched.claims_anything()) {
-            let text = "only Synthetic devices match, so the pods would claim no DRA device";
-            return Err(Reason::new("nothing-claimed", text).with_help("add a request for a device with `claim: DRA`"));
-        }
-        gang.sort_by_key(|pods| Reverse(pods.matched.size()));
-        Ok(gang)
+    /// The highest priority goes first, then the least choice, then the largest gangs and pods, which pack worst.
+    pub fn order(&self) -> impl Ord + use<'a> {
+        let size = |engine: usize| {
+            let (pool, members) = (*self.eligible[engine].first()? as usize, 0..self.workload.engines[engine].len());
+            let members =
+                members.filter_map(|member| self.shapes.member(self.workload, (engine, member), pool, false).ok());
+            Some(members.map(|pods| u64::from(pods.size()) * u64::from(pods.count)).sum::<u64>())
+        };
+        let Deployment { priority, namespace, name, .. } = self.workload.spec;
+        let largest = (0..self.workload.engines.len()).filter_map(size).max();
+        (Reverse(*priority), self.eligible.iter().map(Vec::len).min(), Reverse(largest), namespace, name)
+    }
+
+    pub fn members(&self, engine: usize, pool: usize) -> Result<Vec<Pods<'a>>, Reason> {
+        self.shapes.members(self.workload, engine, pool)
     }
 
     pub fn missing(&self) -> usize {
-        (self.workload.spec.replicas as usize).saturating_sub(self.replicas.len())
+        self.wanted.saturating_sub(self.replicas.len())
     }
 
-    pub fn add(&mut self, pools: Vec<usize>) {
-        if let Some(&first) = pools.first() {
-            *self.replicas_by_cluster.entry(self.catalog.input.pools[first].cluster).or_default() += 1;
+    pub fn add(&mut self, replica: Replica) {
+        if let Some(&first) = replica.pools.first() {
+            *self.replicas_by_cluster.entry(self.shapes.catalog.input.pools[first as usize].cluster).or_default() += 1;
         }
-        self.replicas.push(pools);
+        self.replicas.push(replica);
     }
 
-    fn miss(&mut self, engine: usize, pool: usize, reason: Reason) {
-        self.misses.entry((engine, reason)).or_default().push(pool as u32);
+    /// A new gang of an engine. Its leader gets the first rank.
+    pub fn gang(&mut self, engine: usize, label: Option<&str>, mut segments: Vec<Segment>) -> Gang {
+        let spec = &self.workload.spec.engines[engine];
+        segments.sort_by_key(|segment| spec.members[segment.member as usize].role != Role::Leader);
+        let (id, started) = (self.next_gang, self.shapes.catalog.input.now());
+        self.next_gang = id.saturating_add(1);
+        let block_label = label.filter(|_| segments.iter().any(|it| it.block.is_some())).map(String::from);
+        Gang { id, engine: spec.name.clone(), block_label, segments, restarts: 0, started }
     }
 
-    /// The outcome, once every deployment has been placed.
-    pub fn finish(mut self, capacity: &mut Capacity, findings: &mut Vec<Finding>) -> Outcome {
-        let mut claims = Vec::new();
-        for engine in 0..self.workload.engines.len() {
-            let used: BTreeSet<_> = self.replicas.iter().map(|pools| pools[engine]).collect();
-            claims.extend(self.claims(engine, &used, findings));
-            let unused = self.eligible_pools(engine).filter(|pool| self.missing() > 0 || !used.contains(pool));
-            let mut needs = BTreeMap::new();
-            for pool in unused.collect::<Vec<_>>() {
-                if let Some(reason) = self.lack_of_room(engine, pool, capacity, &mut needs) {
-                    self.miss(engine, pool, reason);
-                }
-            }
-        }
-        let replica = |pools: Vec<usize>| Replica { pools: pools.into_iter().map(|pool| pool as u32).collect() };
-        let miss = |((engine, Reason { code, causes, help }), pools): ((usize, Reason), _)| Miss {
-            engine: engine as u32,
-            pools,
-            code: code.into(),
-            causes: causes.into_iter().map(|(message, clause)| Cause { message, clause }).collect(),
-            help,
-        };
-        Outcome {
-            deployment: self.workload.position,
-            replicas: self.replicas.into_iter().map(replica).collect(),
-            claims,
-            spared: self.spared,
-            misses: self.misses.into_iter().map(miss).collect(),
-        }
+    fn setbacks_on(&self, pool: usize) -> impl Iterator<Item = &Setback> {
+        self.setbacks.iter().filter(move |it| it.pool == self.shapes.catalog.input.pools[pool].name)
     }
 
-    fn claims(&self, engine: usize, pools: &BTreeSet<usize>, findings: &mut Vec<Finding>) -> Vec<PodClaim> {
-        let mut by_class = BTreeMap::new();
-        for (pool, class) in pools.iter().filter_map(|&pool| Some((pool, self.catalog.class_of(pool)?))) {
-            by_class.entry(class.name).or_insert((class, Vec::new())).1.push(pool as u32);
-        }
-        let mut claims = Vec::new();
-        for (class, pools) in by_class.into_values() {
-            for claimant in &self.workload.engines[engine] {
-                let Ok(matched) = claimant.selector.on(class) else { continue };
-                findings.extend(matched.unchecked.iter().map(|&constraint| {
-                    let rule = &claimant.selector.admitted.constraints[constraint];
-                    let message =
-                        format!("the constraint is unchecked: `{}` does not declare `{}`", class.name, rule.key);
-                    Finding::warning("unchecked-constraint", message)
-                        .about(self.workload.spec.subject())
-                        .at(selector::field(&format!("{}.nodeSelector", claimant.spec.path), &rule.path))
-                        .with_help("it is passed on, and the pod waits if the real devices do not meet it")
-                }));
-                claims.push(PodClaim {
-                    engine: engine as u32,
-                    member: claimant.position,
-                    pools: pools.clone(),
-                    claim: translate::claim(claimant.selector.written, matched),
-                    served: matched.served.clone(),
-                    remarks: reason::remarks(&claimant.selector, class),
-                });
-            }
-        }
-        claims
+    /// Whether its pods have lately failed to bind on this pool as a whole, or in too many places.
+    pub fn avoids(&self, pool: usize) -> bool {
+        self.setbacks.len() > MOST_SETBACKS || self.setbacks_on(pool).any(|setback| setback.block.is_none())
     }
 
-    /// Why a pool with the right hardware has no more of an engine. Once all replicas are placed, other deployments'
-    /// use of it does not count, so that their coming and going does not rewrite this one's reasons.
-    fn lack_of_room(
-        &self,
-        engine: usize,
-        pool: usize,
-        capacity: &mut Capacity,
-        needs: &mut BTreeMap<(usize, u32), u64>,
-    ) -> Option<Reason> {
-        let (class, gang) = (self.catalog.class_of(pool)?, self.gang(engine, pool).ok()?);
-        let Deployment { replicas, engines, .. } = self.workload.spec;
-        let (copies, usable, down) = (engines[engine].copies, capacity.pools[pool].usable, capacity.pools[pool].down);
-        let all_copies = if down > 0 && self.missing() == 0 { copies * (*replicas).max(1) } else { copies };
-        let needed = *needs
-            .entry((class.position, all_copies))
-            .or_insert_with(|| Capacity::nodes_needed(class, &gang, all_copies));
-        let nodes = match down {
-            0 => format!("the pool has {}", counted(usable, "node")),
-            _ => format!("with {usable} of {} usable", counted(usable + down, "node")),
-        };
-        let matches = format!("the hardware matches, {nodes}");
-        if usable < needed {
-            return Some(Reason::new("too-few-nodes", format!("{matches}, and the engine needs {needed}")));
-        }
-        if self.missing() == 0 {
-            return None;
-        }
-        if self.ran_out_of_budget || gang.iter().any(|pods| pods.matched.ran_out_of_budget.get()) {
-            return Some(Reason::out_of_budget());
-        }
-        let start = capacity.mark();
-        let has_room = capacity.seat_engine(pool, &gang, copies);
-        capacity.undo(start);
-        if has_room && engines.len() == 1 {
-            return None;
-        }
-        let (nodes, largest) = (&capacity.pools[pool], gang.first()?);
-        let (free, size) = (nodes.most_free(largest), largest.matched.size());
-        let cause = if has_room {
-            "and there is room for this engine, but not for all of a replica's in this cluster".into()
-        } else if nodes.is_overfull {
-            "but pods that were placed earlier are waiting for room".into()
-        } else if free < size {
-            format!("but it is full: a pod needs {size} of a node's devices, and at most {free} are free")
-        } else {
-            "but it is full: too few nodes have the devices free".into()
-        };
-        Some(Reason::new("no-room", format!("{matches}, {cause}")))
+    pub fn avoided_racks(&self, pool: usize) -> Vec<&str> {
+        self.setbacks_on(pool).filter_map(|setback| setback.block.as_deref()).collect()
     }
 }
 

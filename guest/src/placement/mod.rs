@@ -1,29 +1,44 @@
-//! Which pool each workload goes to, and the claim that its pods make there.
+//! Which pool each replica goes to, which racks each gang goes to, and the claim that their pods make there.
+//!
+//! `catalog` and `workload` check the input, `matching` tries node selectors on classes, and `room` keeps what every
+//! node has left. `order` hands that room out, by way of `reserve`, `search` and `replace`, and `outcome` explains it.
 
 mod candidate;
-mod capacity;
+pub(crate) mod capacity;
 mod catalog;
 mod defaults;
+mod earlier;
 mod job;
 mod matching;
+mod order;
+mod outcome;
 mod planner;
 mod reason;
+mod replace;
+mod reserve;
 mod review;
+mod room;
 mod search;
-mod selector;
+mod shapes;
 #[cfg(test)]
 mod tests;
-mod translate;
 mod workload;
+
+use std::collections::BTreeSet;
 
 pub use self::candidate::{Candidate, Rack, Restriction, Target};
 use self::catalog::Catalog;
+use self::job::Job;
+use self::outcome::Outcomes;
 use self::planner::Planner;
-use self::selector::NodeSelectors;
+use self::room::Room;
+use self::shapes::Shapes;
 use self::workload::Workload;
+use crate::allocation::Fleet;
 pub use crate::component::exports::berth::policy::placement::{
-    Cause, ClaimKind, ClassDevice, Cluster, Deployment, EarlierReplica, Engine, HeldDevices, Holding, InferenceClass,
-    Member, MemberId, Miss, Outcome, PlacementInput, Plan, PodClaim, Pool, PoolNode, Replica, Role, Served,
+    Cause, ClaimKind, ClassDevice, Cluster, Deployment, EarlierPod, EarlierReplica, Engine, FreeDevices, Gang,
+    Hierarchy, InferenceClass, Level, Live, Member, Miss, Outcome, PlacementInput, Plan, PodClaim, PodRefusal,
+    PodState, Pool, PoolUse, Replica, ReportedNodes, Role, Segment, Served, Setback,
 };
 use crate::rules::Ruled;
 use crate::types::Subject;
@@ -32,28 +47,30 @@ use crate::{Policy, Refusal};
 /// The Node label that names a node's pool.
 pub const POOL_LABEL: &str = "modelplane.ai/pool";
 
-/// The standard placement, which asks `policy` and its rules to rank and to refuse pools.
-pub fn place(policy: &impl Policy, input: PlacementInput) -> Result<Plan, Refusal> {
+/// The standard placement, which asks `policy` and its rules to restrict pools and to rank pools and racks.
+pub fn place(policy: &impl Policy, mut input: PlacementInput) -> Result<Plan, Refusal> {
+    let (fleet, mut findings) = (input.take_fleet(policy)?, Vec::new());
     let policy = Ruled::new(policy, &input);
-    let mut plan = plan(&policy, &input)?;
-    plan.findings.extend(policy.findings());
-    Ok(plan)
+    let catalog = Catalog::new(&input, &mut findings)?;
+    let (workloads, invalid) = Workload::all(&catalog, &mut findings);
+    let shapes = Shapes::new(&catalog, &fleet);
+    let mut jobs: Vec<_> = workloads.iter().map(|workload| Job::new(&policy, &shapes, workload)).collect();
+    let mut planner = Planner::new(&policy, Room::new(&catalog, &fleet, &BTreeSet::new()), input.now());
+    let pools = planner.room.pool_use();
+    planner.plan(&mut jobs);
+    let mut explained = Outcomes::new(&mut planner.room, &jobs, &mut findings);
+    let mut outcomes: Vec<_> = jobs.into_iter().map(|job| explained.of(job)).collect();
+    outcomes.extend(invalid.into_iter().map(|it| Outcome::undecided(it, &input.deployments[it as usize])));
+    let expires = planner.expires;
+    findings.extend(policy.findings());
+    Ok(Plan { outcomes, pools, expires, findings })
 }
 
-fn plan(policy: &impl Policy, input: &PlacementInput) -> Result<Plan, Refusal> {
-    let mut findings = Vec::new();
-    let catalog = Catalog::new(input, &mut findings)?;
-    let mut selectors = NodeSelectors::new(input.classes.len());
-    let (mut workloads, mut invalid) = (Vec::new(), Vec::new());
-    for (deployment, position) in input.deployments.iter().zip(0..) {
-        match Workload::new(position, deployment, &mut selectors, &mut findings) {
-            Some(workload) => workloads.push(workload),
-            None => invalid.push(Outcome::undecided(position, deployment)),
-        }
+impl PlacementInput {
+    /// The live cluster's nodes, or none at all.
+    fn take_fleet(&mut self, policy: &impl Policy) -> Result<Fleet, Refusal> {
+        Fleet::load(self.live.as_mut().map(|live| std::mem::take(&mut live.objects)).unwrap_or_default(), policy)
     }
-    let mut outcomes = Planner::new(policy, &catalog).plan(&workloads, &mut findings);
-    outcomes.extend(invalid);
-    Ok(Plan { outcomes, findings })
 }
 
 impl Deployment {
@@ -71,7 +88,6 @@ impl InferenceClass {
 impl Outcome {
     /// Places nothing, and leaves whatever runs already alone.
     fn undecided(position: u32, deployment: &Deployment) -> Self {
-        let spared = (0..).take(deployment.earlier.len()).collect();
-        Self { deployment: position, replicas: Vec::new(), claims: Vec::new(), spared, misses: Vec::new() }
+        Self { deployment: position, spared: (0..).take(deployment.earlier.len()).collect(), ..Self::default() }
     }
 }

@@ -2,38 +2,85 @@
 
 use std::rc::Rc;
 
+use serde_json::{Value, json};
+
+use super::catalog::Catalog;
+use super::matching::{NodeSelector, NodeSelectors};
 use super::review::Review;
-use super::selector::{NodeSelector, NodeSelectors};
-use super::{Deployment, Engine, Member, Role};
+use super::{Deployment, Engine, Member, POOL_LABEL, Role};
 use crate::dra::Toleration;
 use crate::names::Form;
 use crate::types::Finding;
 use crate::words;
 
-const MAX_REPLICAS: u32 = 10_000;
+pub(super) const MAX_REPLICAS: u32 = 10_000;
 const MAX_ENGINES: usize = 16;
 const MAX_MEMBERS: usize = 16;
 const MAX_COPIES: u32 = 1024;
 const MAX_WORKER_NODES: u32 = 4096;
 const MAX_PODS: u64 = 100_000;
+/// A host stores each gang's racks, and a status has a size limit.
+const MAX_GANGS: u64 = 2_000;
 const ENGINES: &str = "spec.template.spec.engines";
 
 pub(super) struct Workload<'a> {
     pub position: u32,
     pub spec: &'a Deployment,
-    /// For each engine, its members that need devices.
-    pub engines: Vec<Vec<Claimant<'a>>>,
+    /// Each engine's members.
+    pub engines: Vec<Vec<PodKind<'a>>>,
 }
 
-pub(super) struct Claimant<'a> {
-    pub position: u32,
+/// A member that is fit to be placed.
+pub(super) struct PodKind<'a> {
     pub spec: &'a Member,
-    pub selector: Rc<NodeSelector<'a>>,
+    /// None for a member that rides along.
+    pub selector: Option<Rc<NodeSelector<'a>>>,
+    /// The scheduling fields of its PodSpec.
+    pub pod: Value,
+}
+
+impl PodKind<'_> {
+    /// Whether the template's own constraints on the pool label leave a pool open. This needs no Node to tell.
+    pub fn allows_pool(&self, pool: &str) -> bool {
+        if self.spec.pod.is_none() {
+            return true;
+        }
+        let holds = |expression: &Value| {
+            let is_listed = expression["values"].as_array().is_some_and(|values| values.iter().any(|it| it == pool));
+            match expression["operator"].as_str().filter(|_| expression["key"] == POOL_LABEL) {
+                Some("In") => is_listed,
+                Some("NotIn") => !is_listed,
+                operator => operator != Some("DoesNotExist"),
+            }
+        };
+        let is_open = |term: &Value| term["matchExpressions"].as_array().into_iter().flatten().all(holds);
+        let required = &self.pod["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"];
+        self.pod["nodeSelector"][POOL_LABEL].as_str().is_none_or(|named| named == pool)
+            && required["nodeSelectorTerms"].as_array().is_none_or(|terms| terms.iter().any(is_open))
+    }
+}
+
+impl Engine {
+    pub(super) fn is_gang(&self) -> bool {
+        self.members.iter().any(|member| member.role == Role::Leader)
+    }
 }
 
 impl<'a> Workload<'a> {
+    /// The deployments that are fit to be placed, and the positions of the others.
+    pub fn all(catalog: &Catalog<'a>, findings: &mut Vec<Finding>) -> (Vec<Self>, Vec<u32>) {
+        let (mut selectors, mut workloads, mut invalid) = (NodeSelectors::new(catalog), Vec::new(), Vec::new());
+        for (deployment, position) in catalog.input.deployments.iter().zip(0..) {
+            match Self::new(position, deployment, &mut selectors, findings) {
+                Some(workload) => workloads.push(workload),
+                None => invalid.push(position),
+            }
+        }
+        (workloads, invalid)
+    }
+
     /// None for a deployment that is bad input, with the errors among `findings`.
-    pub fn new(
+    fn new(
         position: u32,
         spec: &'a Deployment,
         selectors: &mut NodeSelectors<'a>,
@@ -44,11 +91,12 @@ impl<'a> Workload<'a> {
         let mut engines = Vec::new();
         for (index, engine) in spec.engines.iter().enumerate().take(MAX_ENGINES) {
             review.engine(engine, &format!("{ENGINES}[{index}]"));
-            let members = engine.members.iter().take(MAX_MEMBERS).zip(0..);
-            let claimants = members.filter_map(|(spec, position)| {
-                Some(Claimant { position, spec, selector: review.node_selector(spec, selectors)? })
+            let members = engine.members.iter().take(MAX_MEMBERS).map(|spec| PodKind {
+                spec,
+                selector: review.node_selector(spec, selectors),
+                pod: spec.pod.as_ref().and_then(|pod| serde_json::from_str(pod).ok()).unwrap_or_else(|| json!({})),
             });
-            engines.push(claimants.collect());
+            engines.push(members.collect());
         }
         review.passed().then_some(Self { position, spec, engines })
     }
@@ -63,9 +111,9 @@ impl Review<'_> {
         self.within(spec.replicas, 0, MAX_REPLICAS, "`replicas`", "spec.replicas");
         self.within(spec.engines.len(), 1, MAX_ENGINES, "the number of `engines`", ENGINES);
         self.unique(spec.engines.iter().map(|engine| engine.name.as_str()), |index| format!("{ENGINES}[{index}]"));
-        let is_flat = spec.engines.iter().flat_map(|engine| &engine.members).any(|member| member.path == "spec");
+        let inner = spec.template_tolerations as usize;
         for (index, toleration) in spec.tolerations.iter().enumerate() {
-            let parent = if is_flat { "spec" } else { "spec.template.spec" };
+            let (parent, index) = index.checked_sub(inner).map_or(("spec.template.spec", index), |at| ("spec", at));
             self.toleration(toleration, &format!("{parent}.tolerations[{index}]"));
         }
         let pods = |engine: &Engine| {
@@ -76,6 +124,10 @@ impl Review<'_> {
         let pods = spec.engines.iter().map(pods).fold(0, u64::saturating_add).saturating_mul(replicas.into());
         if self.passed() {
             self.within(pods, 0, MAX_PODS, "the number of pods", "spec.replicas");
+        }
+        let gangs: u64 = spec.engines.iter().filter(|it| it.is_gang()).map(|it| u64::from(it.copies)).sum();
+        if self.passed() {
+            self.within(gangs * u64::from(replicas), 0, MAX_GANGS, "the number of gangs", "spec.replicas");
         }
     }
 
@@ -108,6 +160,9 @@ impl Review<'_> {
             let message = "an engine is one `Standalone` member, or one `Leader` with its `Worker` members";
             self.add(Finding::error("invalid-roles", message).at(format!("{path}.members")));
         }
+        if let Some(within) = &engine.within {
+            self.name(within, Form::LabelValue, "level name", format!("{path}.topology.within"));
+        }
         for member in &engine.members {
             self.within(member.pods, 1, MAX_WORKER_NODES, "`nodes`", &format!("{}.worker.nodes", member.path));
         }
@@ -125,7 +180,7 @@ impl Review<'_> {
             self.add(retired(flat).at(format!("{path}.cel")));
             return None;
         }
-        let (selector, findings) = known.get(member.node_selector.as_ref()?, &path);
+        let (selector, findings) = known.get(member.node_selector.as_ref()?, member.cpu.as_deref(), &path);
         findings.into_iter().for_each(|finding| self.add(finding));
         selector
     }

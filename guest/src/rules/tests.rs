@@ -28,7 +28,7 @@ fn fleet() -> PlacementInput {
         clusters: vec![cluster("east", &[]), cluster("west", &[("cost", "-1.5")])],
         pools: vec![pool(0, "h200"), pool(0, "l4"), pool(1, "l4")],
         deployments: vec![deployment("research", &[("tier", "gold")]), deployment("apps", &[])],
-        classes: Vec::new(),
+        ..PlacementInput::default()
     }
 }
 

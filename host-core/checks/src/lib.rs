@@ -1,6 +1,7 @@
 //! What a host verifies before it acts on a policy's answer, and how two answers differ.
 
 pub mod allocation;
+mod capacity;
 mod case;
 mod decision;
 mod features;

@@ -11,8 +11,6 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::{Service, Wake, locked};
 
-/// Changes that never pause are still acted on after this many batching delays.
-const LONGEST_BURST: u32 = 10;
 /// A pass runs this often even if nothing is heard, in case a change was missed.
 const RESYNC: Duration = Duration::from_secs(300);
 /// How long a pass may go on after a signal. Every write is safe to cut short, but a finished pass reports better.
@@ -22,6 +20,8 @@ const SHUTDOWN_GRACE: Duration = Duration::from_secs(20);
 pub trait Reconciler: Send {
     /// Names it in logs and metrics.
     const NAME: &'static str;
+    /// Changes that never pause are still acted on after this many batching delays.
+    const LONGEST_BURST: u32 = 10;
 
     /// Reads, decides and writes what differs. Returns how soon it needs to run again if nothing changes. An error is
     /// logged and retried with backoff.
@@ -95,7 +95,7 @@ impl Service {
                 pause = self.measured_pass(&mut reconciler, wake, &mut backoff) => pause,
                 () = out_of_time => return,
             };
-            if self.shutdown().run_until_cancelled(self.next_burst(wake, pause)).await.is_none() {
+            if self.shutdown().run_until_cancelled(self.next_burst(wake, pause, R::LONGEST_BURST)).await.is_none() {
                 return;
             }
         }
@@ -130,10 +130,10 @@ impl Service {
     }
 
     /// Waits for a ring and then for quiet, or for `pause` if nothing rings.
-    async fn next_burst(&self, wake: &Wake, pause: Duration) {
-        if timeout(pause, wake.rung()).await.is_ok() {
+    async fn next_burst(&self, wake: &Wake, pause: Duration, longest: u32) {
+        if !pause.is_zero() && timeout(pause, wake.rung()).await.is_ok() {
             let quiet = self.0.options.batch_delay;
-            let latest = Instant::now() + quiet.min(RESYNC) * LONGEST_BURST;
+            let latest = Instant::now() + quiet.min(RESYNC) * longest;
             let _ = timeout_at(latest, async { while timeout(quiet, wake.rung()).await.is_ok() {} }).await;
         }
     }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use berth_checks::topology::is_label_key;
+use berth_engine::placement;
 use berth_engine::topology::Shape;
 use berth_topology::{DEFAULT_TOPOLOGY_NAME, Folder, Output, Plugin, level};
 use k8s_openapi::api::core::v1::ConfigMap;
@@ -258,6 +259,17 @@ impl BlockTopologySpec {
 }
 
 impl BlockTopology {
+    /// The labels that it gives Nodes, as placement reads them.
+    pub fn hierarchy(&self) -> placement::Hierarchy {
+        let shape = self.spec.shape();
+        let above = shape.levels.into_iter().map(|level| level.name);
+        let mut hierarchy = crate::modelplane::hierarchy(above, shape.nodes_per_block.unwrap_or(0));
+        for (level, label) in hierarchy.levels.iter_mut().zip([&self.spec.block_label, &self.spec.domain_label]) {
+            level.label.clone_from(label);
+        }
+        hierarchy
+    }
+
     /// What the schema cannot say.
     pub fn validate(&self) -> anyhow::Result<()> {
         const MAX_NAME: usize = 100;

@@ -14,6 +14,15 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 const NAME: &str = "berth-controller";
 
+#[derive(PartialEq)]
+enum Claim {
+    Won,
+    /// It is someone else's.
+    Taken,
+    /// It changed between reading and writing, which need not mean that its holder did.
+    Raced,
+}
+
 pub(super) struct Election {
     leases: Api<Lease>,
     identity: String,
@@ -44,11 +53,11 @@ impl Election {
             let attempt =
                 attempt.map_err(|_| "no answer".into()).and_then(|won| won.map_err(|error| error.to_string()));
             service.set_ready("the API server", attempt.is_ok());
-            if attempt != Ok(true) {
+            if attempt != Ok(Claim::Won) {
                 service.started();
             }
             match &attempt {
-                Ok(true) => return,
+                Ok(Claim::Won) => return,
                 Err(error) if last_error.as_ref() != Some(error) => tracing::warn!(error, "cannot take the lease"),
                 _ => {}
             }
@@ -65,7 +74,7 @@ impl Election {
                 sleep(self.interval()).await;
                 self.claim().await
             };
-            if let Err(_) | Ok(Ok(false)) = timeout_at(deadline, renewal).await {
+            if let Err(_) | Ok(Ok(Claim::Taken)) = timeout_at(deadline, renewal).await {
                 return;
             }
         }
@@ -85,7 +94,7 @@ impl Election {
     }
 
     /// Takes or renews the Lease, unless it is someone else's.
-    async fn claim(&mut self) -> kube::Result<bool> {
+    async fn claim(&mut self) -> kube::Result<Claim> {
         let sent = Instant::now();
         let mut lease = self.leases.get_opt(NAME).await?.unwrap_or_default();
         let version = lease.metadata.resource_version.clone();
@@ -97,7 +106,7 @@ impl Election {
         if spec.holder_identity.as_ref() != Some(&self.identity) {
             let term = Duration::from_secs(spec.lease_duration_seconds.unwrap_or(0).unsigned_abs().into());
             if spec.holder_identity.as_ref().is_some_and(|holder| !holder.is_empty()) && self.seen.1.elapsed() < term {
-                return Ok(false);
+                return Ok(Claim::Taken);
             }
             spec.holder_identity = Some(self.identity.clone());
             spec.acquire_time = Some(now.clone());
@@ -111,8 +120,8 @@ impl Election {
             None => self.leases.create(&PostParams::default(), &lease).await,
         };
         match written {
-            Err(kube::Error::Api(status)) if status.code == 409 => Ok(false),
-            written => written.map(|_| self.renewed = sent).map(|()| true),
+            Err(kube::Error::Api(status)) if status.code == 409 => Ok(Claim::Raced),
+            written => written.map(|_| self.renewed = sent).map(|()| Claim::Won),
         }
     }
 }

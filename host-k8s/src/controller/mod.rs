@@ -33,6 +33,8 @@ pub struct Options {
     pub dry_run: bool,
     /// How long a standby waits for a leader that has gone silent.
     pub lease_duration: Duration,
+    /// How long a replica may wait for its pods to bind.
+    pub pending_timeout: Duration,
 }
 
 /// What the reconcilers share.
@@ -44,6 +46,7 @@ pub(crate) struct Controller {
     supervisor: Supervisor,
     /// The policy to run where no PolicyModule names one.
     by_flags: RolloutSpec,
+    placement_metrics: placement::Metrics,
     topology_metrics: topology::Metrics,
     writes: Family<[(&'static str, &'static str); 1], Counter>,
 }
@@ -64,9 +67,19 @@ pub async fn run(
     let leading: Gauge = service.metric("leader", "1 while this process holds the Lease");
     let writes = service.metric("kubernetes_writes", "Writes to the API server, by verb, apart from the Lease");
     let decider = supervisor.decider().clone();
+    let placement_metrics = placement::Metrics::register(&service);
     let topology_metrics = topology::Metrics::register(&service);
-    let controller =
-        Arc::new(Controller { client, decider, service, options, supervisor, by_flags, topology_metrics, writes });
+    let controller = Arc::new(Controller {
+        client,
+        decider,
+        service,
+        options,
+        supervisor,
+        by_flags,
+        placement_metrics,
+        topology_metrics,
+        writes,
+    });
     let service = &controller.service;
     if controller.options.dry_run {
         controller.supervisor.take_over();
@@ -86,6 +99,7 @@ pub async fn run(
             () = election.hold() => tracing::warn!("lost the lease"),
         }
         controller.supervisor.stand_by();
+        controller.placement_metrics.clear();
         leading.set(0);
     }
     election.resign().await;

@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use anyhow::Context;
 use k8s_openapi::api::core::v1::ObjectReference;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+use k8s_openapi::api::events::v1::Event;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, MicroTime};
 use kube::Api;
-use kube::api::{DynamicObject, Patch, PatchParams};
-use kube::runtime::events::{Event, EventType, Recorder};
+use kube::api::{DynamicObject, ObjectMeta, Patch, PatchParams, PostParams};
+use kube::runtime::events::EventType;
 use serde::Serialize;
 use serde_json::json;
 
@@ -16,6 +17,7 @@ use super::{Controller, MANAGER, conditions};
 const TIMEOUT: Duration = Duration::from_secs(30);
 /// The API server's limit for an Event's note.
 const NOTE_BYTES: usize = 1024;
+const NAME_BYTES: usize = 56;
 
 impl Controller {
     /// Sends `request`, which is to `verb` the `object`. In a dry run it is only logged, and the result is None.
@@ -62,11 +64,24 @@ impl Controller {
 
     /// Publishes an Event. One that is lost is not worth failing a pass for.
     pub async fn event(&self, object: &ObjectReference, kind: EventType, reason: &str, note: &str) {
-        let note = Some(conditions::clipped(note, NOTE_BYTES));
-        let event = Event { type_: kind, reason: reason.into(), note, action: "Reconcile".into(), secondary: None };
-        let recorder = Recorder::new(self.client.clone(), MANAGER.into());
+        // An Event's name has the same limit as its object's, so the server makes one up from the start of that.
+        let stem = object.name.as_deref().unwrap_or_default();
+        let stem = stem[..stem.floor_char_boundary(NAME_BYTES)].trim_end_matches(['-', '.']);
+        let event = Event {
+            metadata: ObjectMeta { generate_name: Some(format!("{stem}-")), ..ObjectMeta::default() },
+            event_time: Some(MicroTime(jiff::Timestamp::now())),
+            type_: Some(if kind == EventType::Warning { "Warning" } else { "Normal" }.into()),
+            reason: Some(reason.into()),
+            note: Some(conditions::clipped(note, NOTE_BYTES)),
+            action: Some("Reconcile".into()),
+            regarding: Some(object.clone()),
+            reporting_controller: Some(MANAGER.into()),
+            reporting_instance: Some(MANAGER.into()),
+            ..Event::default()
+        };
+        let events = Api::namespaced(self.client.clone(), object.namespace.as_deref().unwrap_or("default"));
         let what = format!("an Event for {}", describe(object));
-        if let Err(error) = self.write("create", &what, recorder.publish(&event, object)).await {
+        if let Err(error) = self.write("create", &what, events.create(&PostParams::default(), &event)).await {
             tracing::warn!("{error:#}");
         }
     }

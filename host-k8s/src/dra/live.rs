@@ -36,6 +36,25 @@ pub async fn list_hardware(client: &Client) -> anyhow::Result<Listing> {
     list_kinds(client, |kind| HARDWARE.contains(&kind), None).await
 }
 
+/// The objects of some kinds, given as group, version and kind. One that is not served has none, and one that is closed
+/// to the user is among the unlisted.
+pub async fn list_others(client: &Client, kinds: &[(&str, &str, &str)]) -> anyhow::Result<Listing> {
+    let mut listing = Listing::default();
+    for &(group, version, kind) in kinds {
+        let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, kind));
+        let probe = Api::<DynamicObject>::all_with(client.clone(), &resource)
+            .list_metadata(&ListParams::default().limit(1))
+            .await;
+        if !matches!(probe, Err(Error::Api(status)) if status.code == 404) {
+            match list(client, &resource, None).await? {
+                Ok(documents) => listing.documents.extend(documents),
+                Err(_) => listing.unlisted.push(kind.into()),
+            }
+        }
+    }
+    Ok(listing)
+}
+
 /// Without a `namespace` to fall back on, a kind that is closed to the user is an error.
 async fn list_kinds(client: &Client, is_wanted: fn(&str) -> bool, namespace: Option<&str>) -> anyhow::Result<Listing> {
     let version = client.apiserver_version().await.context("cannot reach the cluster")?.git_version;

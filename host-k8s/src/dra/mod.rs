@@ -6,7 +6,7 @@ mod properties;
 mod requests;
 
 pub use self::claims::claim_json;
-pub use self::live::{Listing, list_cluster, list_hardware};
+pub use self::live::{Listing, list_cluster, list_hardware, list_others};
 pub use self::properties::{Attribute, Capacity, Quantity, Taint, properties, properties_json};
 pub use self::requests::{CapacityRequirements, Config, Constraint, Toleration};
 

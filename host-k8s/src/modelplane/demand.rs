@@ -1,13 +1,13 @@
 //! The digest in `status.placements[].demand`, which changes when a deployment's replicas need other devices.
 //!
-//! A different digest replaces every running replica, so these types are a stored format: their fields, names and order
+//! It is part of a revision, and a different one replaces every running replica, so these types are a stored format: their fields, names and order
 //! never change. A new field may be added only if it is left out while it has its default.
 
 use berth_engine::types::Entry;
 use berth_engine::{dra, placement};
 use serde::Serialize;
 
-use super::short_hash;
+use super::names::short_hash;
 
 pub(crate) fn demand(deployment: &placement::Deployment) -> String {
     short_hash(&serde_json::to_string(&each::<_, Engine>(&deployment.engines)).unwrap_or_default())

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use berth_engine::placement::{self, ClaimKind, ClassDevice, Cluster, Pool};
+use berth_engine::placement::{self, ClaimKind, ClassDevice, Cluster, FreeDevices, Pool, ReportedNodes};
 use berth_engine::types::{Entry, Finding};
 use berth_input::report::Problem;
 use berth_input::{Document, Text};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::{Ignored, Object, check_spelling};
 use crate::dra::{self, Attribute, Capacity, Taint};
@@ -101,6 +102,8 @@ struct NodePool {
     min_node_count: Option<u32>,
     /// The most nodes that an autoscaler may grow the pool to.
     max_node_count: Option<u32>,
+    /// The idle nodes that new replicas leave in each rack, to stand in for a gang's lost one. By default 0.
+    spare_nodes_per_block: Option<u32>,
     #[serde(flatten)]
     ignored: Ignored,
 }
@@ -113,6 +116,59 @@ struct Labelled {
 #[derive(Deserialize)]
 struct Metadata {
     labels: Option<BTreeMap<String, Text>>,
+}
+
+/// What Modelplane's own controller reports of a cluster.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Reporting {
+    status: Option<Report>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Report {
+    conditions: Vec<Value>,
+    gateway: Value,
+    schedulable_pools: Vec<PoolReport>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct PoolReport {
+    name: Text,
+    nodes: u32,
+    observed_nodes: u32,
+    nodes_by_free_devices: Option<Vec<FreeNodes>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct FreeNodes {
+    nodes: u32,
+    free_devices: BTreeMap<String, u32>,
+}
+
+impl Report {
+    fn not_ready(&self) -> Option<String> {
+        let ready = self.conditions.iter().find(|condition| condition["type"] == "Ready")?;
+        match (ready["status"] == "True", self.gateway["hostname"].is_string()) {
+            (false, _) => Some("the cluster's status says that it is not Ready".into()),
+            (true, false) => Some("the cluster's status has no `gateway.hostname` yet".into()),
+            (true, true) => None,
+        }
+    }
+
+    fn describe(&self, pool: &mut Pool) {
+        let Some(report) = self.schedulable_pools.iter().find(|report| *report.name == pool.name) else { return };
+        let Some(groups) = &report.nodes_by_free_devices else { return };
+        let free = |(class, &count): (&String, &u32)| FreeDevices { device_class_name: class.clone(), count };
+        let group =
+            |it: &FreeNodes| ReportedNodes { nodes: it.nodes, free: it.free_devices.iter().map(free).collect() };
+        let empty = report.nodes.saturating_sub(report.observed_nodes);
+        pool.size = Some(groups.iter().map(|group| group.nodes).fold(empty, u32::saturating_add));
+        pool.reported = groups.iter().map(group).collect();
+    }
 }
 
 pub(super) fn entries(map: Option<BTreeMap<String, Text>>) -> impl Iterator<Item = Entry> {
@@ -128,16 +184,21 @@ pub(super) fn cluster(document: &Document) -> Result<(Cluster, Vec<Pool>), Probl
     check_spelling(document, "spec", &spec.ignored, &["taints", "nodePools"])?;
     let pools = spec.node_pools.into_iter().flatten().enumerate();
     let pools = pools.map(|(index, written)| pool(document, written, &format!("spec.nodePools[{index}]")));
+    let mut pools = pools.collect::<Result<Vec<_>, _>>()?;
+    let report = document.parse::<Reporting>()?.status.unwrap_or_default();
+    pools.iter_mut().for_each(|pool| report.describe(pool));
     let cluster = Cluster {
+        not_ready: report.not_ready(),
         name: document.subject.name.clone(),
         labels: labels(document)?,
         taints: spec.taints.into_iter().flatten().map(Into::into).collect(),
     };
-    Ok((cluster, pools.collect::<Result<_, _>>()?))
+    Ok((cluster, pools))
 }
 
 fn pool(document: &Document, pool: NodePool, path: &str) -> Result<Pool, Problem> {
-    check_spelling(document, path, &pool.ignored, &["name", "className", "nodeCount", "minNodeCount", "maxNodeCount"])?;
+    let known = ["name", "className", "nodeCount", "minNodeCount", "maxNodeCount", "spareNodesPerBlock"];
+    check_spelling(document, path, &pool.ignored, &known)?;
     if pool.class_name.is_empty() {
         let error = Finding::error("missing-field", "a pool needs `className`");
         return Err(document.problem(error.at(format!("{path}.className"))));
@@ -147,5 +208,13 @@ fn pool(document: &Document, pool: NodePool, path: &str) -> Result<Pool, Problem
         Some(most) => (pool.min_node_count.or(pool.node_count).unwrap_or(0), most),
         None => (fixed, fixed),
     };
-    Ok(Pool { cluster: 0, name: pool.name.0, class_name: pool.class_name.0, size: Some(size), floor, nodes: None })
+    let spare_nodes = pool.spare_nodes_per_block.unwrap_or(0);
+    Ok(Pool {
+        name: pool.name.0,
+        class_name: pool.class_name.0,
+        size: Some(size),
+        floor,
+        spare_nodes,
+        ..Pool::default()
+    })
 }

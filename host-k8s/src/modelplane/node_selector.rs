@@ -32,7 +32,10 @@ struct Request<Alternatives = Vec<Request<NoAlternatives>>> {
     #[serde(default)]
     #[schemars(with = "String", !default, length(min = 1, max = 63))]
     name: Text,
-    /// What each device must satisfy. At least one is required, unless there is `firstAvailable`.
+    /// The DeviceClass to claim from. By default it is that of the pool's matching devices.
+    #[schemars(with = "Option<String>")]
+    device_class_name: Option<Text>,
+    /// What each device must satisfy. At least one is required, unless there is `deviceClassName` or `firstAvailable`.
     #[schemars(length(min = 1, max = 32))]
     selectors: Option<Vec<Selector>>,
     /// How many devices each pod needs. By default 1.
@@ -91,6 +94,7 @@ impl From<Request> for dra::Request {
             alternatives.map(|it| dra::Subrequest { name: it.name.0.clone(), demand: it.demand() }).collect();
         let Request { selectors, count, allocation_mode, capacity, tolerations, .. } = &request;
         let demands = [
+            request.device_class_name.is_some(),
             selectors.is_some(),
             count.is_some(),
             allocation_mode.is_some(),
@@ -106,7 +110,7 @@ impl<Alternatives> Request<Alternatives> {
     fn demand(self) -> dra::Demand {
         let allocation_mode = self.allocation_mode.unwrap_or_default();
         dra::Demand {
-            device_class_name: String::new(),
+            device_class_name: self.device_class_name.map(String::from).unwrap_or_default(),
             selectors: self.selectors.into_iter().flatten().map(|it| dra::Selector { cel: Some(it.cel.0) }).collect(),
             count: self.count.map_or(i64::from(allocation_mode != "All"), i64::from),
             allocation_mode,

@@ -1,31 +1,17 @@
-//! The ResourceClaimTemplates and Deployments that carry out a placement.
+//! One ModelDeployment's outcome as its claim templates and its placements.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
-use berth_checks::placement::replicas_by_pool;
-use berth_engine::Digest;
-use berth_engine::placement::{Deployment, Outcome, PodClaim};
+use berth_engine::placement::{Deployment, Outcome, PlacementInput, PodClaim, Replica};
 use serde_json::{Value, json};
 
 use super::Declared;
+use super::demand::demand;
+use super::live::History;
+use super::names::{LONGEST_LABEL, Labels, MEMBER_LABEL, engine_labels, hashed_name, short_hash};
+use super::status::{GangStatus, Placement};
+use super::workload::{NoWorkload, Workload};
 use crate::dra::claim_json;
-
-const MANAGED_BY: (&str, &str) = ("app.kubernetes.io/managed-by", "berth");
-pub(crate) const DEPLOYMENT_LABEL: &str = "berth.dev/deployment";
-pub(crate) const ENGINE_LABEL: &str = "berth.dev/engine";
-pub(crate) const MEMBER_LABEL: &str = "berth.dev/member";
-const CLUSTER_LABEL: &str = "berth.dev/cluster";
-const POOL_LABEL: &str = "berth.dev/pool";
-
-const LONGEST_LABEL: usize = 63;
-const HASH_LENGTH: usize = 10;
-
-/// What one ModelDeployment needs in its clusters.
-pub struct Objects<'a> {
-    pub templates: Vec<Template<'a>>,
-    /// Each Deployment with its pool.
-    pub deployments: Vec<(u32, Value)>,
-}
 
 /// A ResourceClaimTemplate. Its spec cannot change, so it is named by its content.
 pub struct Template<'a> {
@@ -34,100 +20,147 @@ pub struct Template<'a> {
     pub object: Value,
 }
 
+/// A ModelDeployment with its outcome in a checked plan.
+pub struct Model<'a> {
+    pub(crate) input: &'a PlacementInput,
+    pub(crate) spec: &'a Deployment,
+    pub(crate) workload: &'a Workload,
+    pub(crate) outcome: &'a Outcome,
+    /// One for each claim of the outcome. Pools whose claims are equal share a name.
+    pub templates: Vec<Template<'a>>,
+    pub(crate) digest: String,
+}
+
 impl Declared {
-    /// The objects for one outcome of a checked plan.
-    pub fn objects<'a>(&self, outcome: &'a Outcome) -> Objects<'a> {
-        let templates = self.templates(outcome);
-        let deployments = templates.iter().flat_map(|template| self.deployments(outcome, template)).collect();
-        Objects { templates, deployments }
+    pub fn model<'a>(&'a self, outcome: &'a Outcome) -> Model<'a> {
+        let (spec, workload) =
+            (&self.input.deployments[outcome.deployment as usize], &self.workloads[outcome.deployment as usize]);
+        let mut model =
+            Model { input: &self.input, spec, workload, outcome, templates: Vec::new(), digest: workload.digest(spec) };
+        model.templates =
+            outcome.claims.iter().filter(|it| !it.claim.requests.is_empty()).map(|it| model.template(it)).collect();
+        model
+    }
+}
+
+impl<'a> Model<'a> {
+    /// The names of the engines that get no workload, each with the reason.
+    pub fn left_to_others(&self) -> impl Iterator<Item = (&str, NoWorkload)> {
+        let engines = self.spec.engines.iter().enumerate().filter(|(_, engine)| engine.external);
+        engines
+            .map(|(position, it)| (it.name.as_str(), self.workload.obstacle(position).unwrap_or(NoWorkload::External)))
     }
 
-    /// One for each claim of an outcome. Pools whose claims are equal share a name.
-    pub fn templates<'a>(&self, outcome: &'a Outcome) -> Vec<Template<'a>> {
-        let (owner, namespace) = (&self.input.deployments[outcome.deployment as usize], self.namespace(outcome));
-        let claims = outcome.claims.iter().filter(|it| !it.claim.requests.is_empty());
-        claims.map(|claim| template(owner, namespace, claim)).collect()
+    fn template(&self, claim: &'a PodClaim) -> Template<'a> {
+        let engine = &self.spec.engines[claim.engine as usize].name;
+        let mut labels = engine_labels(&self.spec.name, engine);
+        labels.insert(MEMBER_LABEL, claim.member.to_string());
+        // Claims inherit these labels, which tell whose devices they hold.
+        let spec = json!({ "metadata": { "labels": labels }, "spec": { "devices": claim_json(&claim.claim) } });
+        let name = hashed_name(&[&self.spec.name, engine], &spec.to_string(), LONGEST_LABEL);
+        Template {
+            object: self.object("resource.k8s.io/v1", "ResourceClaimTemplate", &name, &labels, spec),
+            name,
+            claim,
+        }
     }
 
-    /// The namespace, if the ModelDeployment names one.
-    fn namespace(&self, outcome: &Outcome) -> Option<&str> {
-        let position = outcome.deployment as usize;
-        self.workloads[position].names_namespace.then_some(&self.input.deployments[position].namespace)
+    pub(super) fn object(&self, api_version: &str, kind: &str, name: &str, labels: &Labels, spec: Value) -> Value {
+        let mut metadata = json!({ "name": name, "labels": labels });
+        if self.workload.names_namespace {
+            metadata["namespace"] = self.spec.namespace.as_str().into();
+        }
+        json!({ "apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec })
     }
 
-    /// One for each pool that a Standalone member is on.
-    fn deployments(&self, outcome: &Outcome, template: &Template) -> Vec<(u32, Value)> {
-        let (position, engine) = (outcome.deployment as usize, template.claim.engine as usize);
-        let Ok(pod) = &self.workloads[position].pods[engine] else { return Vec::new() };
-        let (owner, replicas) = (&self.input.deployments[position], replicas_by_pool(outcome, engine));
-        let engine = &owner.engines[engine];
-        let on_pool = |&position: &u32| {
-            let pool = &self.input.pools[position as usize];
-            let cluster = &self.input.clusters[pool.cluster as usize].name;
-            let mut selector = labels(owner, &engine.name);
-            selector.extend([(CLUSTER_LABEL, label_value(cluster)), (POOL_LABEL, pool.name.clone())]);
-            let name = hashed_name(&[&owner.name, &engine.name, &pool.name], &json!(selector).to_string());
-            let spec = json!({
-                "replicas": u64::from(*replicas.get(&position)?) * u64::from(engine.copies),
-                "selector": { "matchLabels": selector },
-                // A surge pod would wait for ever on a pool with no GPU to spare.
-                "strategy": { "type": "RollingUpdate", "rollingUpdate": { "maxSurge": 0, "maxUnavailable": 1 } },
-                "template": pod.clone().wired(&selector, &pool.name, &template.name),
-            });
-            let metadata = metadata(self.namespace(outcome), &name, &selector);
-            Some((
-                position,
-                json!({ "apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": spec }),
-            ))
+    /// The templates of an engine's members on a pool of a cluster.
+    pub(super) fn templates_on(&self, engine: usize, cluster: &str, pool: &str) -> impl Iterator<Item = &Template<'a>> {
+        let is_it = move |&position: &u32| {
+            let known = &self.input.pools[position as usize];
+            known.name == pool && self.input.clusters[known.cluster as usize].name == cluster
         };
-        template.claim.pools.iter().filter_map(on_pool).collect()
+        self.templates.iter().filter(move |it| it.claim.engine as usize == engine && it.claim.pools.iter().any(is_it))
     }
-}
 
-fn template<'a>(owner: &Deployment, namespace: Option<&str>, claim: &'a PodClaim) -> Template<'a> {
-    let engine = &owner.engines[claim.engine as usize].name;
-    let mut labels = labels(owner, engine);
-    labels.insert(MEMBER_LABEL, claim.member.to_string());
-    // Claims inherit these labels, which tell the controller whose devices they hold.
-    let spec = json!({ "metadata": { "labels": labels }, "spec": { "devices": claim_json(&claim.claim) } });
-    let name = hashed_name(&[&owner.name, engine], &spec.to_string());
-    let object = json!({
-        "apiVersion": "resource.k8s.io/v1",
-        "kind": "ResourceClaimTemplate",
-        "metadata": metadata(namespace, &name, &labels),
-        "spec": spec,
-    });
-    Template { name, claim, object }
-}
-
-fn labels(owner: &Deployment, engine: &str) -> BTreeMap<&'static str, String> {
-    [(MANAGED_BY.0, MANAGED_BY.1.into()), (DEPLOYMENT_LABEL, label_value(&owner.name)), (ENGINE_LABEL, engine.into())]
-        .into()
-}
-
-fn metadata(namespace: Option<&str>, name: &str, labels: &BTreeMap<&str, String>) -> Value {
-    match namespace {
-        None => json!({ "name": name, "labels": labels }),
-        Some(namespace) => json!({ "name": name, "namespace": namespace, "labels": labels }),
+    /// The revision that a new replica would have where this one is. None if the outcome has no claims there.
+    pub(super) fn revision_at(&self, placement: &Placement) -> Option<String> {
+        let mut names = String::new();
+        for (position, engine) in self.spec.engines.iter().enumerate() {
+            let mut templates =
+                self.templates_on(position, &placement.cluster, placement.pools.get(&engine.name)?).peekable();
+            templates.peek()?;
+            names.extend(templates.map(|template| template.name.as_str()));
+        }
+        Some(format!("{}-{}", self.digest, short_hash(&names)))
     }
-}
 
-/// An object's name as a label's value, which has less room.
-pub(crate) fn label_value(name: &str) -> String {
-    let is_plain = |c: char| c.is_ascii_alphanumeric();
-    let is_word = name.starts_with(is_plain) && name.ends_with(is_plain);
-    let fits = name.len() <= LONGEST_LABEL && is_word && name.chars().all(|c| is_plain(c) || "-_.".contains(c));
-    if fits { name.into() } else { hashed_name(&[name], name) }
-}
+    /// Where the replicas are, those that are placed first.
+    pub(crate) fn placements(&self, history: &History) -> Vec<Placement> {
+        let (mut placements, demand) = (Vec::<Placement>::new(), demand(self.spec));
+        let mut previous: Option<(&Replica, Placement)> = None;
+        for replica in &self.outcome.replicas {
+            let is_same = |(other, _): &(&Replica, _)| *other == replica;
+            let placement = match (replica.earlier, previous.take().filter(is_same)) {
+                (Some(earlier), _) => self.kept(history, earlier),
+                (None, Some((_, same))) => same,
+                (None, None) => self.fresh(replica, &demand),
+            };
+            let known = |id| placement.gangs.iter().find(|gang| gang.id == id).and_then(|gang| gang.pods.clone());
+            let gangs = replica.gangs.iter().map(|gang| GangStatus::new(gang, known(gang.id))).collect();
+            placement.clone().with_gangs(gangs).add_to(&mut placements);
+            previous = Some((replica, placement));
+        }
+        for &earlier in &self.outcome.spared {
+            let mut placement = Placement { spared: true, ..self.kept(history, earlier) };
+            let lacks_pods = history.replicas.get(earlier as usize).is_some_and(|replica| replica.lacks_pods);
+            placement.stalled = lacks_pods && self.outcome.misses.iter().any(|miss| miss.code == "no-pods");
+            let gangs = placement.gangs.extract_if(.., |gang| !self.outcome.stopped.contains(&gang.id)).collect();
+            placement.with_gangs(gangs).add_to(&mut placements);
+        }
+        for placement in
+            placements.iter_mut().filter(|it| it.pod_revision().is_some_and(|it| it.starts_with(&self.digest)))
+        {
+            let wanted = self.revision_at(placement);
+            placement.outdated = wanted.map_or(placement.outdated, |wanted| Some(wanted) != placement.revision);
+        }
+        placements
+    }
 
-/// A DNS label that reads as `parts` and differs whenever `content` does.
-fn hashed_name(parts: &[&str], content: &str) -> String {
-    let words = parts.iter().flat_map(|part| part.split(|c: char| !c.is_ascii_alphanumeric()));
-    let mut stem = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-").to_lowercase();
-    stem.truncate(LONGEST_LABEL - HASH_LENGTH - 1);
-    format!("{}-{}", stem.trim_end_matches('-'), short_hash(content)).trim_start_matches('-').into()
-}
+    fn fresh(&self, replica: &Replica, demand: &str) -> Placement {
+        let pools = || replica.pools.iter().map(|&pool| &self.input.pools[pool as usize]);
+        let mut placement = Placement {
+            cluster: pools().next().map(|it| self.input.clusters[it.cluster as usize].name.clone()).unwrap_or_default(),
+            pools: self
+                .spec
+                .engines
+                .iter()
+                .zip(pools())
+                .map(|(it, pool)| (it.name.clone(), pool.name.clone()))
+                .collect(),
+            replicas: 1,
+            demand: Some(demand.into()),
+            copies: Placement::copies(self.spec),
+            external: self
+                .spec
+                .engines
+                .iter()
+                .filter(|it| it.external)
+                .map(|it| it.name.clone())
+                .collect::<BTreeSet<_>>(),
+            ..Placement::default()
+        };
+        placement.revision = self.revision_at(&placement);
+        placement
+    }
 
-pub(crate) fn short_hash(content: &str) -> String {
-    Digest::of(content.as_bytes()).hex()[..HASH_LENGTH].into()
+    fn kept(&self, history: &History, earlier: u32) -> Placement {
+        let Some(dealt) = history.replicas.get(earlier as usize) else { return Placement::default() };
+        let mut placement =
+            Placement { replicas: 1, spared: false, stalled: false, ..history.status.placements[dealt.entry].clone() };
+        placement.cluster.clone_from(&self.spec.earlier[earlier as usize].cluster);
+        for gang in placement.gangs.iter_mut().filter(|gang| gang.pods.is_none()) {
+            gang.pods = dealt.whole_gangs.get(&gang.id).cloned();
+        }
+        placement
+    }
 }

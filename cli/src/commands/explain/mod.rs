@@ -13,7 +13,7 @@ use berth_engine::{Explain, Explained};
 
 pub use self::choice::is_waiting;
 use self::choice::{Choice, Names, key};
-pub use self::objects::Objects;
+pub use self::objects::{Gathered, Objects};
 pub use self::text::{some_of, write_detail};
 use super::release::Release;
 use super::{Format, place};
@@ -59,7 +59,7 @@ pub fn run(mut args: Args, context: &Context) -> anyhow::Result<Outcome> {
     let objects = gathered.objects(context)?;
     let Choice { targets, deployments } =
         args.names.choose(&gathered, &objects, context.cluster.namespace.as_deref())?;
-    let placed = place::explain(&gathered.all, &deployments, context)?;
+    let placed = place::explain(&gathered, &args.release, &deployments, context)?;
     let question = Explain { kubernetes: args.release.kubernetes(&gathered.server_version), objects, targets };
     let answer = match question.targets.is_empty() && !deployments.is_empty() {
         true => Explained { nodes: Vec::new(), release: String::new(), findings: Vec::new(), explanations: Vec::new() },

@@ -47,7 +47,8 @@ impl Objects {
     }
 
     fn gather(&self, context: &Context, is_whole: bool) -> anyhow::Result<Gathered> {
-        let mut written = context.read(&self.files)?.documents.clone();
+        let Input { documents: written, texts } = context.read(&self.files)?;
+        let mut written = written.clone();
         let mut namespace = context.cluster.namespace.clone();
         let mut listing = Listing::default();
         if self.live {
@@ -70,7 +71,7 @@ impl Objects {
         documents.retain(|document| !replaced.contains(&identity(document)));
         let first_written = documents.len();
         documents.append(&mut written);
-        let all = Input { documents, texts: Vec::new() };
+        let all = Input { documents, texts: texts.clone() };
         Ok(Gathered { all, first_written, unlisted, server_version: version, namespace })
     }
 }

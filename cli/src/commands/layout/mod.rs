@@ -23,6 +23,7 @@ use serde_json::{Value, json};
 
 pub use self::args::{InventoryArgs, LayoutArgs};
 pub(super) use self::grid::state;
+pub use self::svg::escape;
 use crate::context::{Context, Outcome};
 use crate::daemon::block_on;
 

@@ -110,6 +110,6 @@ fn class(fill: Fill) -> &'static str {
 }
 
 /// XML has no way to write the last two characters of the basic plane.
-fn escape(text: &str) -> String {
+pub fn escape(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
 }

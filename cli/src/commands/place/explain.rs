@@ -7,10 +7,12 @@ use berth_checks::placement::{pool_name, reason};
 use berth_engine::allocation::Verdict;
 use berth_engine::placement::{self, Deployment, Served};
 use berth_engine::types::Finding;
-use berth_input::{Document, Input};
+use berth_input::Document;
 use serde_json::{Value, json};
 
-use super::{Placed, is_complete, is_error, text};
+use super::{Fleet, Placed, is_complete, is_error, text};
+use crate::commands::explain::Gathered;
+use crate::commands::release::Release;
 use crate::context::{Context, Outcome};
 
 pub struct Explained {
@@ -20,12 +22,19 @@ pub struct Explained {
     pub outcome: Outcome,
 }
 
-/// Places every deployment of `input`, since they compete for room, and explains the `chosen` ones.
-pub fn explain(input: &Input, chosen: &[&Document], context: &Context) -> anyhow::Result<Explained> {
+/// Places every deployment that was gathered, since they compete for room, and explains the `chosen` ones.
+pub fn explain(
+    gathered: &Gathered,
+    release: &Release,
+    chosen: &[&Document],
+    context: &Context,
+) -> anyhow::Result<Explained> {
     if chosen.is_empty() {
         return Ok(Explained { text: String::new(), json: Vec::new(), outcome: Outcome::Yes });
     }
-    let placed = Placed::decide(input, context)?;
+    let fleet = Fleet::new(gathered, release, None, context)?;
+    let (declared, _) = fleet.declare(fleet.dump()?.as_ref(), None)?;
+    let placed = Placed::decide(declared, context)?;
     context.report(placed.findings.iter().cloned());
     let invalid = placed.invalid();
     let answers: BTreeMap<_, _> = placed.each().map(|it| ((it.0.namespace.as_str(), it.0.name.as_str()), it)).collect();
@@ -52,7 +61,7 @@ fn entry(placed: &Placed, document: &Document, answer: Option<(&Deployment, &pla
         let chosen = |Served { request, subrequest, count, .. }: &Served| {
             (request.clone(), json!({ "subrequest": subrequest, "count": count }))
         };
-        fits.extend(outcome.claims.iter().map(|claim| {
+        fits.extend(outcome.claims.iter().filter(|_| !outcome.replicas.is_empty()).map(|claim| {
             json!({ "nodes": names(&claim.pools), "chosen": Value::from_iter(claim.served.iter().map(chosen)) })
         }));
         misses.extend(

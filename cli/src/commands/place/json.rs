@@ -1,6 +1,6 @@
 //! `berth place -o json`.
 
-use berth_checks::placement::causes;
+use berth_checks::placement::{blocks, causes};
 use berth_engine::placement::{self, Outcome};
 use serde::Serialize;
 
@@ -21,6 +21,7 @@ struct Deployment<'a> {
     replicas: Vec<Replica<'a>>,
     templates: Vec<Template<'a>>,
     misses: Vec<Miss<'a>>,
+    notes: &'a [String],
 }
 
 #[derive(Serialize)]
@@ -28,6 +29,8 @@ struct Replica<'a> {
     cluster: &'a str,
     /// One for each engine.
     pools: Vec<&'a str>,
+    /// The racks of its gangs.
+    blocks: Vec<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -73,8 +76,9 @@ impl<'a> Deployment<'a> {
         let replicas = outcome.replicas.iter().map(|replica| Replica {
             cluster: replica.pools.first().map_or("", |first| pool(first).cluster),
             pools: replica.pools.iter().map(|position| pool(position).name).collect(),
+            blocks: blocks(&replica.gangs).into_iter().collect(),
         });
-        let templates = placed.declared.templates(outcome).into_iter().map(|template| Template {
+        let templates = placed.declared.model(outcome).templates.into_iter().map(|template| Template {
             name: template.name,
             engine: engine(template.claim.engine),
             member: template.claim.member,
@@ -95,6 +99,7 @@ impl<'a> Deployment<'a> {
             replicas: replicas.collect(),
             templates: templates.collect(),
             misses: misses.collect(),
+            notes: &outcome.notes,
         }
     }
 }

@@ -1,6 +1,7 @@
 //! `berth place`: which pool each ModelDeployment goes to, and the objects that put it there.
 
 mod explain;
+mod fleet;
 mod json;
 mod text;
 
@@ -12,18 +13,25 @@ use berth_checks::placement::subject;
 use berth_engine::placement::{self, Deployment};
 use berth_engine::types::{Finding, Severity};
 use berth_files::yaml;
-use berth_host_k8s::modelplane::{self, Declared};
-use berth_input::{Input, or_default_namespace};
+use berth_host_k8s::modelplane::{Declared, Histories};
+use berth_input::or_default_namespace;
 
 pub use self::explain::explain;
+pub use self::fleet::Fleet;
+use super::explain::Objects;
+use super::release::Release;
 use crate::context::{Context, Outcome};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Files, folders or `-`, with InferenceClasses, InferenceClusters and ModelDeployments
-    #[arg(required = true)]
-    files: Vec<PathBuf>,
-    /// With `-o yaml`, print only the objects to apply in this InferenceCluster
+    #[command(flatten)]
+    objects: Objects,
+    #[command(flatten)]
+    release: Release,
+    /// Take the racks from this ledger, and not from the Nodes' labels; it is only read
+    #[arg(long, value_name = "FILE")]
+    ledger: Option<PathBuf>,
+    /// The InferenceCluster that the Nodes are of; with `-o yaml`, print only the objects to apply there
     #[arg(long, value_name = "NAME")]
     cluster: Option<String>,
     /// How to print the result
@@ -35,7 +43,7 @@ pub struct Args {
 enum Format {
     /// Where each replica goes, and why the other pools do not fit
     Text,
-    /// The ResourceClaimTemplates and Deployments to apply
+    /// The ResourceClaimTemplates, workloads and Services to apply
     Yaml,
     /// The placements and the reasons
     Json,
@@ -51,13 +59,20 @@ struct Placed {
 }
 
 pub fn run(args: Args, context: &Context) -> anyhow::Result<Outcome> {
-    if args.cluster.is_some() && args.output != Format::Yaml {
+    let gathered = args.objects.read(context)?;
+    let fleet = Fleet::new(&gathered, &args.release, args.ledger.as_deref(), context)?;
+    let dump = fleet.dump()?;
+    let (declared, histories) = fleet.declare(dump.as_ref(), args.cluster.as_deref())?;
+    if args.cluster.is_some() && args.output != Format::Yaml && declared.input.live.is_none() {
         bail!("`--cluster` chooses among the objects to apply, so it needs `-o yaml`");
     }
-    let input = context.read(&args.files)?;
-    let placed = Placed::decide(input, context)?;
+    let mut placed = Placed::decide(declared, context)?;
+    placed
+        .outcomes
+        .retain(|it| fleet.is_asked_about(&subject(&placed.declared.input.deployments[it.deployment as usize])));
+    placed.findings.retain(|it| it.subject.kind != "ModelDeployment" || fleet.is_asked_about(&it.subject));
     context.report(placed.findings.iter().cloned());
-    if modelplane::deployment_documents(input)?.is_empty() {
+    if placed.outcomes.is_empty() && placed.invalid().is_empty() {
         bail!("there is no ModelDeployment to place; `berth explain` takes a ResourceClaim");
     }
     match args.output {
@@ -65,7 +80,7 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<Outcome> {
         Format::Json => context.print_json(&json::Report::new(&placed))?,
         Format::Yaml => {
             context.report(placed.omissions());
-            context.print(&yaml::documents(&placed.objects(args.cluster.as_deref(), context)?)?)?;
+            context.print(&yaml::documents(&placed.objects(&histories, args.cluster.as_deref(), context)?)?)?;
         }
     }
     let is_bad = placed.findings.iter().any(is_error);
@@ -81,24 +96,15 @@ fn is_complete((deployment, outcome): (&Deployment, &placement::Outcome)) -> boo
 }
 
 impl Placed {
-    fn decide(input: &Input, context: &Context) -> anyhow::Result<Self> {
-        let mut declared = modelplane::read(input)?;
+    fn decide(mut declared: Declared, context: &Context) -> anyhow::Result<Self> {
         let mut plan = context.decide(&declared.input)?;
         plan.outcomes.sort_by_key(|outcome| outcome.deployment);
-        let unused_slices =
-            input.documents.iter().any(|document| document.subject.kind == "ResourceSlice").then(|| {
-                Finding::note(
-                    "as-declared",
-                    "deployments are judged on the InferenceClasses, and not on the ResourceSlices",
-                )
-                .with_help("`berth drift` checks the classes and the deployments against the slices")
-            });
-        let findings = declared.findings.drain(..).chain(plan.findings).chain(unused_slices).collect();
+        let findings = declared.findings.drain(..).chain(plan.findings).collect();
         Ok(Self { declared, outcomes: plan.outcomes, findings })
     }
 
     fn each(&self) -> impl Iterator<Item = (&Deployment, &placement::Outcome)> {
-        self.declared.input.deployments.iter().zip(&self.outcomes)
+        self.outcomes.iter().map(|outcome| (&self.declared.input.deployments[outcome.deployment as usize], outcome))
     }
 
     /// The namespaces and names of the ModelDeployments that have errors.
@@ -109,43 +115,43 @@ impl Placed {
     }
 
     /// The objects for one cluster or for all, with the templates first.
-    fn objects(&self, cluster: Option<&str>, context: &Context) -> anyhow::Result<Vec<serde_json::Value>> {
+    fn objects(
+        &self,
+        histories: &Histories,
+        cluster: Option<&str>,
+        context: &Context,
+    ) -> anyhow::Result<Vec<serde_json::Value>> {
         let input = &self.declared.input;
         if let Some(name) = cluster.filter(|name| !input.clusters.iter().any(|cluster| cluster.name == *name)) {
             bail!("there is no InferenceCluster `{name}`");
         }
         let cluster_of = |pool: u32| input.clusters[input.pools[pool as usize].cluster as usize].name.as_str();
-        let is_wanted = |pool: u32| cluster.is_none_or(|name| cluster_of(pool) == name);
-        let (mut templates, mut deployments) = (Vec::new(), Vec::new());
-        for outcome in &self.outcomes {
-            let (objects, mut names) = (self.declared.objects(outcome), BTreeSet::new());
-            let wanted = objects.templates.into_iter().filter(|it| it.claim.pools.iter().any(|&pool| is_wanted(pool)));
-            templates.extend(wanted.filter(|it| names.insert(it.name.clone())).map(|it| it.object));
-            deployments.extend(objects.deployments.into_iter().filter(|(pool, _)| is_wanted(*pool)).map(|(_, it)| it));
-        }
+        let objects = self.outcomes.iter().flat_map(|outcome| self.declared.manifests(outcome, histories, cluster));
+        let mut objects: Vec<_> = objects.collect();
+        objects.sort_by_key(|object| object["kind"] != "ResourceClaimTemplate");
         let pools = self.outcomes.iter().flat_map(|outcome| &outcome.replicas).flat_map(|replica| &replica.pools);
         let clusters: BTreeSet<_> = pools.map(|&pool| cluster_of(pool)).collect();
         if cluster.is_none() && clusters.len() > 1 {
             let note = Finding::note("several-clusters", format!("these objects are for {} clusters", clusters.len()));
             context.report([note.with_help("`--cluster NAME` prints those to apply in one")]);
         }
-        templates.extend(deployments);
-        Ok(templates)
+        Ok(objects)
     }
 
-    /// What the objects alone do not show: missing replicas with the reasons, and engines without a Deployment.
+    /// What the objects alone do not show: missing replicas with the reasons, and engines without a workload.
     fn omissions(&self) -> Vec<Finding> {
         let (invalid, mut findings) = (self.invalid(), Vec::new());
-        for ((deployment, outcome), workload) in self.each().zip(&self.declared.workloads) {
+        for (deployment, outcome) in self.each() {
             let name = &deployment.name;
             if !is_complete((deployment, outcome)) && !invalid.contains(&(&deployment.namespace, name)) {
                 let reasons = berth_checks::placement::reasons(&self.declared.input, deployment, outcome);
                 let message = format!("`{name}` has {} placed: {reasons}", text::share(deployment, outcome));
                 findings.push(Finding::warning("not-placed", message).about(subject(deployment)).at("metadata.name"));
             }
-            for (engine, cause) in workload.left_to_others().filter(|_| !outcome.replicas.is_empty()) {
-                let engine = &deployment.engines[engine].name;
-                findings.push(Finding::note("no-deployment", format!("`{name}/{engine}` gets no Deployment: {cause}")));
+            for (engine, cause) in
+                self.declared.model(outcome).left_to_others().filter(|_| !outcome.replicas.is_empty())
+            {
+                findings.push(Finding::note("no-deployment", format!("`{name}/{engine}` gets no workload: {cause}")));
             }
         }
         findings

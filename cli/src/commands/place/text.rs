@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anstyle::{AnsiColor, Style};
-use berth_checks::placement::{pool_names, reasons, replicas_by_pool, title};
+use berth_checks::placement::{blocks, by_relevance, pool_names, reasons, replicas_by_pool, title};
 use berth_engine::placement::{Cause, ClaimKind, Deployment, Miss, Outcome, PlacementInput, PodClaim, Role, Served};
 use berth_input::report::printable;
 
@@ -14,7 +14,11 @@ const GOOD: Style = AnsiColor::Green.on_default().bold();
 const BAD: Style = AnsiColor::Red.on_default().bold();
 const CODE: Style = AnsiColor::Cyan.on_default();
 
-/// `in_full` adds the pools that would fit too, and the policy's remarks.
+/// Unless all is to be shown, further reasons for one engine are only counted.
+const MOST_MISSES: usize = 6;
+const MOST_GANGS: usize = 8;
+
+/// `in_full` adds every reason, the pools that would fit too, and the policy's remarks.
 pub(super) fn render<'a>(
     placed: &Placed,
     shown: impl Iterator<Item = (&'a Deployment, &'a Outcome)>,
@@ -40,6 +44,10 @@ pub(super) fn render<'a>(
                 text += &format!("{}{line}\n", if is_alone { "  " } else { "    " });
             }
         }
+        text.extend(outcome.notes.iter().map(|note| format!("  {}\n", printable(note))));
+        if !outcome.spared.is_empty() {
+            text += &format!("  {} more left as they are, to be replaced or for want of pods\n", outcome.spared.len());
+        }
         text
     };
     shown.map(one).collect::<Vec<_>>().join("\n")
@@ -58,13 +66,23 @@ fn engine_lines(
         let claims = || outcome.claims.iter().filter(|claim| claim.engine == engine && claim.pools.contains(&pool));
         let pods: Vec<_> = claims().map(|claim| pods(spec, claim)).collect();
         lines.push(format!("{GOOD}{replicas} on {}{GOOD:#}: {}", names(&[pool]), printable(&pods.join("; "))));
+        let here = outcome.replicas.iter().filter(|replica| replica.pools[engine as usize] == pool);
+        let gangs =
+            here.flat_map(|replica| &replica.gangs).filter(|gang| gang.engine == spec.engines[engine as usize].name);
+        let mut racks = gangs.map(|gang| Vec::from_iter(blocks([gang])).join(" + ")).filter(|racks| !racks.is_empty());
+        let shown: Vec<_> = racks.by_ref().take(MOST_GANGS).collect();
+        let more = Some(racks.count()).filter(|&count| count > 0).map(|count| format!(" and {count} more"));
+        lines.extend(
+            (!shown.is_empty()).then(|| format!("  in {}{}", printable(&shown.join(", ")), more.unwrap_or_default())),
+        );
         let remarks: BTreeSet<_> = claims().flat_map(|claim| &claim.remarks).filter(|_| in_full).collect();
         lines.extend(remarks.into_iter().map(|remark| format!("  {}", printable(remark))));
     }
     if let Some(others) = in_full.then(|| other_fits(input, outcome, engine)).filter(|others| !others.is_empty()) {
         lines.push(format!("{GOOD}also suits{GOOD:#} {}", names(&others)));
     }
-    for Miss { pools, causes, help, .. } in outcome.misses.iter().filter(|miss| miss.engine == engine) {
+    let mut misses = by_relevance(outcome).into_iter().filter(|miss| miss.engine == engine);
+    for Miss { pools, causes, help, .. } in misses.by_ref().take(if in_full { usize::MAX } else { MOST_MISSES }) {
         lines.push(format!("{BOLD}not on {}{BOLD:#}:", names(pools)));
         for Cause { message, clause } in causes {
             lines.push(format!("  {}", printable(message)));
@@ -72,6 +90,8 @@ fn engine_lines(
         }
         lines.extend(help.iter().map(|help| format!("  {BOLD}help{BOLD:#}: {}", printable(help))));
     }
+    let others: usize = misses.map(|miss| miss.pools.len()).sum();
+    lines.extend((others > 0).then(|| format!("{BOLD}not on {others} more{BOLD:#}: `-o json` has their reasons")));
     lines
 }
 

@@ -3,9 +3,9 @@
 use std::hint::black_box;
 
 use berth_guest::features::{FeaturePlan, FeaturesInput};
-use berth_guest::placement::{PlacementInput, Plan};
+use berth_guest::placement::{self, PlacementInput, Plan};
 use berth_guest::topology::{Layout, LayoutInput};
-use berth_guest::{Policy, Refusal, Standard};
+use berth_guest::{FieldEffect, Policy, Refusal, SliceField, Standard};
 use serde::Deserialize;
 
 #[derive(Default, Deserialize)]
@@ -14,6 +14,8 @@ pub struct Faulty {
     fault: Option<Fault>,
     /// Misbehave only on an input that has this text somewhere in it.
     when: String,
+    /// A field of a ResourceSlice that this policy knows to make no difference.
+    harmless: String,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -58,7 +60,11 @@ fn recurse(depth: u64) -> u64 {
 impl Policy for Faulty {
     fn place(&self, input: PlacementInput) -> Result<Plan, Refusal> {
         self.fault_on(&input);
-        Standard {}.place(input)
+        placement::place(self, input)
+    }
+
+    fn judge_slice_field(&self, field: &SliceField) -> FieldEffect {
+        if field.path == self.harmless { FieldEffect::Harmless } else { FieldEffect::Unknown }
     }
 
     fn lay_out(&self, input: LayoutInput) -> Result<Layout, Refusal> {

@@ -54,7 +54,7 @@ fn the_status_tells_the_truth() {
 
 fn declared_capacity_is_not_live_capacity(cluster: &Cluster) {
     cluster.apply(&gang("pair", 1).to_string());
-    let pair = cluster.wait_for_reason(&["md", "pair"], "Deployed", "Gang");
+    let pair = cluster.wait_for_reason(&["md", "pair"], "Deployed", "NoPodTemplate");
     assert_eq!(pools(&pair), ["b"]);
     assert_eq!(pair["status"]["misses"][0]["pools"], json!(["a", "m"]));
     assert!(text(&pair["status"]["misses"][0]["reason"]).contains("the hardware matches, with 1 of 2 nodes usable"));
@@ -62,8 +62,7 @@ fn declared_capacity_is_not_live_capacity(cluster: &Cluster) {
     assert!(made_for(cluster, "deployments", "pair").is_empty());
 
     // Of the two nodes that are left, one is lost and someone else holds a GPU of the other.
-    let lost = json!({ "status": { "conditions": [{ "type": "Ready", "status": "Unknown" }] } });
-    cluster.kubectl(&["patch", "node", "a-0", "--subresource=status", "-p", &lost.to_string()]);
+    lose(cluster, "a-0");
     let mut pod = dra::pod("other");
     pod["spec"]["nodeSelector"] = json!({ "modelplane.ai/pool": "m" });
     cluster.apply(&list([dra::claim("other", json!({ "requests": [dra::request("gpu", NVIDIA, 1, &[])] })), pod]));
@@ -83,25 +82,36 @@ fn a_bad_object_blocks_no_other(cluster: &Cluster) {
     };
     let mut cached = deployment("cached", 1, node_selector(1, "1Gi"));
     cached["spec"]["template"]["spec"]["modelCacheRef"] = json!({ "name": "weights" });
+    let mut ignored = deployment("ignored", 1, node_selector(1, "1Gi"));
+    ignored["spec"]["strategy"] = json!({ "type": "Recreate" });
     cluster.apply(&list([
         deployment("broken", 1, json!({ "devices": [request("gpu", 1, "device.drivr == 'a'")] })),
         object("ModelDeployment", "flat", json!({ "nodeSelector": { "cel": r#"attributes["a.b/c"] == 1"# } })),
         object("ModelDeployment", "misspelt", json!({ "nodeSelecter": {} })),
         small("refused", "restartPolicy", "Never".into()),
         small("stuck", "nodeSelector", json!({ "no": "such-node" })),
+        small("typo", "containers", json!([{ "name": "engine", "image": "x", "imagePullPolcy": "Always" }])),
         cached,
+        ignored,
     ]));
     for (name, kind, reason, part) in [
         ("broken", "Placed", "Invalid", "selectors[0].cel: "),
         ("flat", "Placed", "Invalid", r#"device.attributes["a.b"].c"#),
         ("misspelt", "Placed", "Invalid", "did you mean `nodeSelector`?"),
         ("refused", "Deployed", "WriteFailed", "restartPolicy"),
-        ("stuck", "Ready", "PodPending", "didn't match Pod's node affinity/selector"),
-        ("cached", "Deployed", "NeedsServingStack", "modelCacheRef"),
+        ("typo", "Deployed", "WriteFailed", "imagePullPolcy"),
+        ("stuck", "Placed", "NoMatchingPool", "such-node"),
+        ("cached", "Placed", "Waiting", "the PersistentVolumeClaim `weights`"),
+        ("ignored", "Understood", "IgnoredField", "`strategy` has no effect"),
     ] {
         says(&cluster.wait_for_reason(&["md", name], kind, reason), kind, part);
     }
-    cluster.kubectl(&["delete", "md", "broken", "flat", "misspelt", "refused", "stuck", "cached"]);
+    let spec = json!({ "accessModes": ["ReadWriteMany"], "resources": { "requests": { "storage": "1Gi" } } });
+    cluster.create([
+        json!({ "apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": { "name": "weights" }, "spec": spec }),
+    ]);
+    says(&cluster.wait_for_reason(&["md", "cached"], "Ready", "PodPending"), "Ready", "PersistentVolumeClaims");
+    cluster.kubectl(&["delete", "md", "broken", "flat", "misspelt", "refused", "typo", "stuck", "cached", "ignored"]);
 }
 
 fn a_class_drifts_from_its_slices(cluster: &Cluster) {

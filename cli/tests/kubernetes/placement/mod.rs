@@ -1,9 +1,13 @@
 //! The controller's placement, with the real scheduler binding the pods.
 
+mod churn;
 mod definitions;
 mod faults;
+mod future;
+mod gangs;
 mod lifecycle;
 mod recovery;
+mod serving;
 mod swap;
 mod upgrade;
 
@@ -43,14 +47,35 @@ fn text(value: &Value) -> &str {
 
 /// Does what a kubelet would for the pods that are bound.
 fn start_pods(cluster: &Cluster) {
-    let status = json!({ "status": { "phase": "Running", "conditions": [{ "type": "Ready", "status": "True" }] } });
-    for pod in items(cluster, &["pods", "--field-selector", "status.phase=Pending,spec.nodeName!="]) {
-        // A rollout may have taken the pod away meanwhile.
+    start(cluster, &items(cluster, &["pods", "--field-selector", "status.phase=Pending,spec.nodeName!="]));
+}
+
+fn start<'a>(cluster: &Cluster, pods: impl IntoIterator<Item = &'a Value>) {
+    let status = json!({ "phase": "Running", "conditions": [{ "type": "Ready", "status": "True" }] });
+    let started = |pod: &Value| json!({ "apiVersion": "v1", "kind": "Pod", "metadata": { "name": pod["metadata"]["name"] }, "status": status });
+    let pods: Vec<_> = pods.into_iter().map(started).collect();
+    if !pods.is_empty() {
+        // A rollout may have taken a pod away meanwhile.
         cluster.try_kubectl(
-            &["patch", "pod", text(&pod["metadata"]["name"]), "--subresource=status", "-p", &status.to_string()],
-            "",
+            &["apply", "--server-side", "--force-conflicts", "--validate=false", "--subresource=status", "-f", "-"],
+            &list(pods),
         );
     }
+}
+
+fn is_bound(pod: &Value) -> bool {
+    pod["spec"]["nodeName"].is_string()
+}
+
+fn is_running(pod: &Value) -> bool {
+    pod["status"]["phase"] == "Running" && pod["metadata"]["deletionTimestamp"].is_null()
+}
+
+/// Does what the node lifecycle controller would for a node that has gone silent.
+fn lose(cluster: &Cluster, node: &str) {
+    cluster.kubectl(&["taint", "node", node, "node.kubernetes.io/unreachable:NoSchedule", "--overwrite"]);
+    let lost = json!({ "status": { "conditions": [{ "type": "Ready", "status": "Unknown" }] } });
+    cluster.kubectl(&["patch", "node", node, "--subresource=status", "-p", &lost.to_string()]);
 }
 
 #[track_caller]

@@ -9,21 +9,19 @@ fn rivals() -> String {
     list(["a", "b", "c", "d"].map(|name| deployment(name, 2, node_selector(4, "70Gi"))))
 }
 
-/// Everything that the controller wrote, without what differs from run to run.
+/// The templates and the counts. Which of two equal pools a replica has depends on where a controller died.
 fn settled_state(cluster: &Cluster, controller: &Daemon) -> BTreeMap<String, Value> {
     cluster.wait_for_reason(&["md", "d"], "Placed", "NoRoom");
     ["a", "b", "c"].into_iter().for_each(|name| drop(wait_until_ready(cluster, name)));
     settle(controller);
     let pods = items(cluster, &["pods"]);
     assert!(pods.len() == 6 && pods.iter().all(|pod| pod["spec"]["nodeName"].is_string()));
-    let objects = items(cluster, &["md,deployments,resourceclaimtemplates"]).into_iter().map(|mut object| {
+    let objects = items(cluster, &["md,resourceclaimtemplates"]).into_iter().map(|mut object| {
         let name = format!("{} {}", object["kind"], object["metadata"]["name"]);
         if object["kind"] != "ModelDeployment" {
             return (name, object["spec"].take());
         }
-        let conditions = object["status"]["conditions"].as_array_mut().unwrap();
-        conditions.iter_mut().for_each(|condition| drop(condition["lastTransitionTime"].take()));
-        (name, object["status"].take())
+        (name, object["status"]["replicas"].take())
     });
     objects.collect()
 }

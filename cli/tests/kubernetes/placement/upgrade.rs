@@ -64,4 +64,16 @@ fn upgrading_restarts_no_pod() {
         }
         assert_eq!(now["status"]["claims"], then["status"]["claims"]);
     }
+
+    // Scaling restarts none either, and the next edit brings the new wiring.
+    cluster.kubectl(&["scale", "md", "chat", "--replicas=1"]);
+    wait_until("one pod to go", || made_for(&cluster, "pods", "chat").len() == 1);
+    assert!(uids(&cluster).is_subset(&before));
+    let image = json!([{ "op": "replace", "path": "/spec/template/spec/engines/0/members/0/template/spec/containers/0/image", "value": "new" }]);
+    cluster.kubectl(&["patch", "md", "chat", "--type=json", "-p", &image.to_string()]);
+    wait_until("only a wired pod to run", || {
+        start_pods(&cluster);
+        made_for(&cluster, "pods", "chat").iter().all(|pod| pod["spec"]["containers"][0]["readinessProbe"].is_object())
+    });
+    assert!(made_for(&cluster, "deployments", "cached").is_empty());
 }

@@ -42,7 +42,7 @@ use crate::{Policy, Refusal};
 pub(crate) struct Fleet {
     pub(crate) release: Release,
     /// The specs of claims and templates are read from here when they are asked about.
-    pub(super) objects: Objects,
+    pub(crate) objects: Objects,
     pub(super) compiler: Compiler,
     pub(crate) classes: BTreeMap<String, Class>,
     pub(crate) nodes: Vec<Node>,

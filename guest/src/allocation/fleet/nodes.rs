@@ -87,10 +87,6 @@ impl Node {
         self.labels.get(key)
     }
 
-    pub fn labels(&self) -> impl Iterator<Item = &Entry> {
-        self.labels.0.iter().map(|label| &**label)
-    }
-
     /// The devices that it can use, and a stand-in for each flawed pool.
     pub fn devices(&self) -> impl Iterator<Item = usize> {
         self.spans.iter().flat_map(|(devices, _)| devices.clone()).filter(|device| !self.is_foreign(*device))

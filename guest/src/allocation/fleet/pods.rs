@@ -122,7 +122,7 @@ impl Fleet {
         holds.iter().for_each(|(device, hold)| self.add_node_resources(&mut of_devices, *device, hold, 1));
         let mut resources = [self.by_position(&spec.requests.effective), self.by_position(&of_devices)].concat();
         resources.retain(|_| pod.node.is_some());
-        Some(Grant { node: pod.node, choices: Vec::new(), resources, holds })
+        Some(Grant { node: pod.node, resources, holds })
     }
 }
 

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::Fleet;
-use crate::allocation::Choice;
 use crate::allocation::read::{Resources, units};
 use crate::allocation::solver::Amount;
 
@@ -33,7 +32,6 @@ pub(crate) struct Hold {
 pub(crate) struct Grant {
     /// None for a pod that is not bound, and for a claim.
     pub node: Option<usize>,
-    pub choices: Vec<Choice>,
     /// By position in the fleet's `resources`.
     pub(crate) resources: Vec<(usize, i64)>,
     pub(crate) holds: Vec<(usize, Hold)>,
@@ -78,15 +76,6 @@ impl Usage {
 
     pub fn is_free(&self, node: usize, device: usize) -> bool {
         self.holds(node, device).is_empty()
-    }
-
-    /// The claims that have a device or shares of it.
-    pub fn holders(&self, node: usize, device: usize) -> impl Iterator<Item = usize> {
-        self.holds(node, device).iter().filter_map(|hold| hold.claim)
-    }
-
-    pub(crate) fn resources_left(&self, node: usize) -> &[i64] {
-        &self.left[node]
     }
 
     pub fn take(&mut self, grant: &Grant) {

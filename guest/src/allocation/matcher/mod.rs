@@ -183,24 +183,19 @@ impl<'a> Matcher<'a> {
         (trial, site, solution)
     }
 
-    /// Whether some request matches a device, be it free or not.
-    pub(crate) fn selects(&self, device: usize) -> bool {
-        self.trials.iter().any(|trial| trial.options.iter().any(|option| trial.standing(option, device).matches()))
-    }
-
     /// What the pod would take of a node. None unless it is sure to fit, as far as Berth models its spec.
     pub(crate) fn fit(&self, usage: &Usage, node: usize) -> Option<Grant> {
         if self.shortages(usage, node) != 0 || !self.admits(usage.original(node)) {
             return None;
         }
         let (trial, site, solution) = self.solve(usage, node, Released::None);
-        let choices = trial.choices(&solution).filter(|_| solution.doubt.is_none())?;
+        trial.choices(&solution).filter(|_| solution.doubt.is_none())?;
         let (holds, of_devices) = trial.takings(&site, &solution);
         if self.shortage_with(usage, node, &of_devices).is_some() {
             return None;
         }
         let resources = [&self.spec.requests.effective, &of_devices].map(|amounts| self.fleet.by_position(amounts));
-        Some(Grant { node: Some(node), choices, resources: resources.concat(), holds })
+        Some(Grant { node: Some(node), resources: resources.concat(), holds })
     }
 
     /// A resource that a node has too little of, once the pod's devices take `more` of it.

@@ -141,15 +141,6 @@ impl Usage {
     fn device_state(&self, fleet: &Fleet, node: usize) -> Vec<u32> {
         Site::new(fleet, self, node, Released::None, |device| Some(fleet.devices[device].model)).signature()
     }
-
-    /// Equal for nodes that have the same devices, with the same held, and the same resources left. Such nodes serve a
-    /// pod alike, unless it tells them apart by labels, taints or attributes like `uuid`.
-    pub(crate) fn state(&self, fleet: &Fleet, node: usize) -> Vec<u32> {
-        let mut state = self.device_state(fleet, node);
-        state.push(u32::MAX - u32::from(fleet.nodes[self.original(node)].allocatable.is_some()));
-        state.extend(self.resources_left(node).iter().flat_map(|&left| [left as u32, (left >> 32) as u32]));
-        state
-    }
 }
 
 impl Fleet {

@@ -77,7 +77,8 @@ impl Objects {
         self.mapping(self.within(&item.parts, "spec").map(|(part, _)| part))
     }
 
-    /// Adds a whole object, such as a Node that stands in for one that does not exist yet.
+    /// Adds a whole object, as a host would.
+    #[cfg(test)]
     pub(crate) fn add(&mut self, object: &Value) {
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         let metadata = &object["metadata"];
@@ -101,6 +102,7 @@ impl Objects {
         self.items.push(item);
     }
 
+    #[cfg(test)]
     fn split(&mut self, parent: &str, mapping: &Value, except: &[&str]) -> Vec<u32> {
         let fields = mapping.as_object().into_iter().flatten();
         let start = self.parts.len() as u32;

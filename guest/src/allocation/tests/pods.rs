@@ -174,12 +174,12 @@ fn a_pod_that_is_taken_leaves_less_for_the_next() {
     );
     let matcher = Matcher::for_template(&fleet, "default", &spec, &[("gpu", &devices)]).unwrap();
     let mut usage = fleet.usage.clone();
-    let (idle, grant) = (usage.state(&fleet, 0), matcher.fit(&usage, 0).unwrap());
+    let grant = matcher.fit(&usage, 0).unwrap();
     usage.take(&grant);
     assert!(matcher.fit(&usage, 0).is_none() && !usage.is_untouched(&fleet, 0, 0));
     assert_eq!(matcher.why_not(&usage, 0)[0].summary, "request `gpu` needs 2, 1 free, 2 held");
     let added = usage.add_node(&fleet, 0);
     assert_eq!(matcher.fit(&usage, added).unwrap().devices().collect::<Vec<_>>(), [0, 1]);
     usage.give_back(&grant);
-    assert_eq!(usage.state(&fleet, 0), idle);
+    assert!(matcher.fit(&usage, 0).is_some() && usage.is_untouched(&fleet, 0, 0));
 }

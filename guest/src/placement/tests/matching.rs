@@ -152,9 +152,52 @@ fn alternatives_all_pass_into_the_claim() {
 fn a_request_for_all_needs_a_node_that_nobody_uses() {
     let mut all = wanting("all", 2, 0);
     selector(&mut all).requests[0].exactly.as_mut().unwrap().allocation_mode = "All".into();
-    let mut fleet = fleet(&[("pool", 2, &[gpus(8, L4)])]);
-    fleet.pools[0].nodes = Some(vec![earlier::node(true, &[(None, 1)]), earlier::node(true, &[])]);
-    assert_eq!(fleet.answer(&[all]).pools(0), ["pool"]);
+    let mut site = live::Site::new(&[("pool", 2)]);
+    site.run("other", "pool-0", 1);
+    assert_eq!(site.answer(&[all.clone()]).pools(0), ["pool"]);
+    let first = Deployment { priority: 1, ..wanting("first", 1, 1) };
+    assert_eq!(site.input.answer(&[all, first]).pools(0), ["pool"]);
+}
+
+#[test]
+fn a_request_gets_a_partition_only_if_it_asks_for_one() {
+    const NAMED: &str = r#"device.attributes["gpu.nvidia.com"].productName == "H100""#;
+    let [whole, slices] = [(8, "gpu"), (56, "mig")]
+        .map(|(count, kind)| gpus(count, H100).named(kind).with("type", kind).with("productName", "H100"));
+    let separate = ClassDevice { device_class_name: "mig.nvidia.com".into(), ..slices.clone() };
+    let pools = fleet(&[("h100", 1, std::slice::from_ref(&whole)), ("mig", 1, &[separate])]);
+    let mut wants = deployment("eight", 2, &[request("gpu", 8, NAMED)]);
+    let answer = pools.answer(&[wants.clone()]);
+    assert_eq!((answer.pools(0), &*answer.miss(0, "mig").code), (vec!["h100".into()], "only-partitions"));
+
+    let answer = on_one_node(&[whole, slices], wants.clone());
+    let guard = answer.claim().requests[0].exactly.as_ref().unwrap().selectors[1].cel.as_deref();
+    assert_eq!(
+        (answer.pools(0).len(), guard),
+        (1, Some(r#"device.attributes["gpu.nvidia.com"].?type.orValue("") != "mig""#))
+    );
+
+    selector(&mut wants).requests[0].exactly.as_mut().unwrap().device_class_name = "mig.nvidia.com".into();
+    assert_eq!(pools.answer(&[wants]).pools(0), ["mig", "mig"]);
+}
+
+#[test]
+fn a_share_counts_as_a_share_and_a_request_for_none_gets_the_whole_device() {
+    let range = crate::dra::RequestRange { min: Some("10Gi".into()), max: None, step: None };
+    let policy =
+        crate::dra::RequestPolicy { default: Some("10Gi".into()), valid_values: Vec::new(), valid_range: Some(range) };
+    let mut shared = gpus(1, "80Gi");
+    shared.properties[0].value =
+        PropertyValue::Capacity(Capacity { value: "80Gi".into(), request_policy: Some(policy) });
+    let memory = |amount: &str| vec![crate::types::Entry { key: "memory".into(), value: amount.into() }];
+    let mut wants = wanting("shares", 9, 1);
+    let answer = on_one_node(&[shared.clone()], wants.clone());
+    assert_eq!(
+        (answer.pools(0).len(), &answer.claim().requests[0].exactly.as_ref().unwrap().capacity),
+        (1, &memory("80Gi"))
+    );
+    selector(&mut wants).requests[0].exactly.as_mut().unwrap().capacity = memory("20Gi");
+    assert_eq!(on_one_node(&[shared], wants).pools(0).len(), 4);
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! Placement, natively, with the builders that its tests share.
 
 mod earlier;
+mod gangs;
+mod live;
 mod matching;
 mod properties;
 mod room;
@@ -73,25 +75,21 @@ fn member(role: Role, pods: u32, requests: &[Request]) -> Member {
         role,
         pods,
         node_selector: (!requests.is_empty()).then_some(claim),
-        flat_selector: None,
+        ..Member::default()
     }
 }
 
 fn engine(name: &str, members: Vec<Member>) -> Engine {
-    Engine { name: name.into(), copies: 1, members }
+    Engine { name: name.into(), members, ..Engine::default() }
 }
 
 fn deployment(name: &str, replicas: u32, requests: &[Request]) -> Deployment {
     Deployment {
         namespace: "team".into(),
         name: name.into(),
-        labels: Vec::new(),
-        priority: 0,
         replicas,
-        cluster_selector: Vec::new(),
-        tolerations: Vec::new(),
         engines: vec![engine("main", vec![member(Role::Standalone, 1, requests)])],
-        earlier: Vec::new(),
+        ..Deployment::default()
     }
 }
 
@@ -102,17 +100,16 @@ fn wanting(name: &str, replicas: u32, gpus: u32) -> Deployment {
 
 /// Pools, each with a class of its own, named `pool` or `cluster/pool`.
 fn fleet(pools: &[(&str, u32, &[ClassDevice])]) -> PlacementInput {
-    let mut input =
-        PlacementInput { classes: Vec::new(), clusters: Vec::new(), pools: Vec::new(), deployments: Vec::new() };
+    let mut input = PlacementInput::default();
     for &(full_name, size, devices) in pools {
         let (cluster, name) = full_name.split_once('/').unwrap_or(("here", full_name));
         if !input.clusters.iter().any(|known| known.name == cluster) {
-            input.clusters.push(Cluster { name: cluster.into(), labels: Vec::new(), taints: Vec::new() });
+            input.clusters.push(Cluster { name: cluster.into(), ..Cluster::default() });
         }
         let cluster = input.clusters.iter().position(|known| known.name == cluster).unwrap() as u32;
         input.classes.push(InferenceClass { name: full_name.into(), devices: devices.into() });
         let (name, class_name) = (name.into(), full_name.into());
-        input.pools.push(Pool { cluster, name, class_name, size: Some(size), floor: size, nodes: None });
+        input.pools.push(Pool { cluster, name, class_name, size: Some(size), floor: size, ..Pool::default() });
     }
     input
 }
@@ -145,6 +142,11 @@ impl Answer {
     fn pools(&self, deployment: usize) -> Vec<String> {
         let names = |replica: &Replica| replica.pools.iter().map(|&pool| self.name(pool)).collect::<Vec<_>>().join("+");
         self.plan.outcomes[deployment].replicas.iter().map(names).collect()
+    }
+
+    /// Each deployment's replicas that are placed, and those that are spared.
+    fn counts(&self) -> Vec<(usize, usize)> {
+        self.plan.outcomes.iter().map(|outcome| (outcome.replicas.len(), outcome.spared.len())).collect()
     }
 
     #[track_caller]

@@ -40,7 +40,7 @@ fn deployments() -> impl Strategy<Value = Vec<Deployment>> {
     })
 }
 
-/// Pods that need a node each, and the GPUs and NICs of one.
+/// Some pods, and the GPUs and NICs of one.
 type Gang = (u32, [u32; 2]);
 
 /// Whether the gangs fit the nodes in any way at all. The first gang may still use the nodes from `from` on.
@@ -55,7 +55,7 @@ fn packs(gangs: &mut [Gang], nodes: &mut [[u32; 2]], from: usize) -> bool {
             return false;
         };
         (nodes[node], gangs[0].0) = ([gpus, nics], pods - 1);
-        let fits = packs(gangs, nodes, node + 1);
+        let fits = packs(gangs, nodes, node);
         (nodes[node], gangs[0].0) = (free, pods);
         fits
     })
@@ -106,7 +106,7 @@ proptest! {
         let last = fleet.clusters.len() as u32 - 1;
         let pools = pools.into_iter().map(|pool| Pool { cluster: last - pool.cluster, ..pool }).collect();
         let clusters = fleet.clusters.iter().rev().cloned().collect();
-        let other = PlacementInput { classes, clusters, pools, deployments: Vec::new() };
+        let other = PlacementInput { classes, clusters, pools, ..PlacementInput::default() };
         prop_assert_eq!(summary(&fleet.answer(&deployments)), summary(&other.answer(&shuffled)));
     }
 
@@ -118,7 +118,7 @@ proptest! {
                 let pools = deployment.engines.iter().zip(replica.pools.iter().map(|&pool| &fleet.pools[pool as usize]));
                 let cluster = fleet.clusters[fleet.pools[replica.pools[0] as usize].cluster as usize].name.clone();
                 let pools = pools.map(|(engine, pool)| Entry { key: engine.name.clone(), value: pool.name.clone() }).collect();
-                deployment.earlier.push(EarlierReplica { cluster, pools, unchanged: true });
+                deployment.earlier.push(EarlierReplica { cluster, pools, unchanged: true, gangs: replica.gangs.clone(), ..EarlierReplica::default() });
             }
         }
         let second = fleet.answer(&deployments);

@@ -28,9 +28,10 @@ fn synthetic_devices_run_out_too() {
 }
 
 #[test]
-fn a_gangs_pods_take_a_node_each_and_one_that_rides_along_takes_none() {
+fn a_gangs_pods_may_share_a_node_and_one_that_rides_along_takes_none() {
     let fleet = fleet(&[("pool", 3, &[gpus(8, L4)])]);
-    let mut wide = gang("wide", 3, 1);
+    assert_eq!(fleet.answer(&[gang("halves", 5, 4)]).pools(0), ["pool"]);
+    let mut wide = gang("wide", 3, 8);
     says(&fleet.answer(&[wide.clone()]).miss(0, "pool").reason(), "the pool has 3 nodes, and the engine needs 4");
     wide.engines[0].members[0].node_selector = None;
     assert_eq!(fleet.answer(&[wide]).pools(0), ["pool"]);

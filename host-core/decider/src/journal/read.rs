@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
+use berth_engine::capacity::CapacityInput;
 use berth_engine::features::FeaturesInput;
 use berth_engine::placement::PlacementInput;
 use berth_engine::survey::DriftInput;
@@ -89,6 +90,7 @@ fn case(kind: &str, question: &str) -> anyhow::Result<Box<dyn Case>> {
         Ok(Box::new(serde_json::from_str::<D>(question)?))
     }
     match kind {
+        CapacityInput::NAME => parse::<CapacityInput>(question),
         Discover::NAME => parse::<Discover>(question),
         DriftInput::NAME => parse::<DriftInput>(question),
         Evaluate::NAME => parse::<Evaluate>(question),

@@ -9,7 +9,8 @@ use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema};
 use serde_json::{Value, json};
 
-use super::status::{ClassStatus, ClusterStatus, DeploymentStatus};
+use super::status::{ClassStatus, ClusterStatus};
+use crate::modelplane::status::DeploymentStatus;
 use crate::modelplane::{ClassSpec, ClusterSpec, DeploymentSpec, GROUP};
 
 const VERSION: &str = "v1alpha1";
@@ -35,9 +36,14 @@ pub(in crate::controller) fn crds() -> serde_json::Result<[CustomResourceDefinit
     let class = json!({ "additionalPrinterColumns": [holds("Valid"), holds("AsDeclared"), age] });
     let cluster = json!({ "additionalPrinterColumns": [holds("Local"), holds("Valid"), age] });
     let state = column("State", "string", &condition("Ready", "reason"));
+    let scale = json!({
+        "specReplicasPath": ".spec.replicas",
+        "statusReplicasPath": ".status.replicas.placed",
+        "labelSelectorPath": ".status.selector",
+    });
     let deployment = json!({
         "additionalPrinterColumns": [count("Wanted"), count("Placed"), count("Bound"), count("Ready"), state, age],
-        "subresources": { "scale": { "specReplicasPath": ".spec.replicas", "statusReplicasPath": ".status.replicas.placed" } },
+        "subresources": { "scale": scale },
     });
     Ok([
         CLASS.definition::<ClassSpec, ClassStatus>("Cluster", class)?,

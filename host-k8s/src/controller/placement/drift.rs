@@ -8,30 +8,21 @@ use std::time::Duration;
 use berth_engine::placement::PlacementInput;
 use berth_engine::survey::{DriftInput, DriftReport};
 use berth_engine::types::Subject;
-use berth_input::{Document, Input};
 use berth_service::{Reconciler, Wake, locked};
-use k8s_openapi::api::resource::v1::{DeviceClass, ResourceSlice};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
-use kube::api::{ApiResource, DynamicObject};
-use kube::runtime::watcher::Config;
-use kube::{Api, Resource};
-use serde_json::json;
 
-use super::Errors;
-use super::cached::Node;
-use super::report::Verdict;
+use super::verdict::{Errors, Verdict};
+use super::world::Hardware;
 use crate::controller::Controller;
 use crate::controller::conditions::Conditions;
-use crate::dra::POOL_LABEL;
-use crate::watch::Cache;
 
 const CONDITION: &str = "AsDeclared";
 
-/// What to check: the valid objects, and the nodes with their pools.
+/// What to check: the valid objects, and the nodes with their devices.
 #[derive(PartialEq)]
 struct Brief {
     declared: PlacementInput,
-    nodes: Vec<(String, String)>,
+    hardware: Hardware,
 }
 
 /// The condition of each object that has one, by kind, namespace and name.
@@ -49,9 +40,8 @@ pub(super) struct Exchange {
 
 impl Exchange {
     /// The findings for these objects and nodes. None until they have been checked, which this sets going.
-    pub fn ask(&self, declared: PlacementInput, nodes: &[Arc<Node>]) -> Option<Arc<Findings>> {
-        let brief =
-            Brief { declared, nodes: nodes.iter().map(|node| (node.name.clone(), node.pool.clone())).collect() };
+    pub fn ask(&self, declared: PlacementInput, hardware: &Hardware) -> Option<Arc<Findings>> {
+        let brief = Brief { declared, hardware: hardware.clone() };
         let mut state = locked(&self.state);
         if state.0.as_deref() != Some(&brief) {
             *state = (Some(Arc::new(brief)), None);
@@ -93,36 +83,16 @@ pub(super) fn set(findings: Option<&Findings>, subject: &Subject, before: &[Cond
     }
 }
 
-/// An object's name and spec.
-struct Spec(Document);
-
-impl PartialEq for Spec {
-    fn eq(&self, other: &Self) -> bool {
-        self.0.json() == other.0.json()
-    }
-}
-
 pub(super) struct Drift<'a> {
     controller: &'a Controller,
     exchange: &'a Exchange,
     /// Rung when there are new findings.
     placement: &'a Wake,
-    caches: Option<[Cache<DynamicObject, Spec>; 2]>,
 }
 
 impl<'a> Drift<'a> {
     pub fn new(controller: &'a Controller, exchange: &'a Exchange, placement: &'a Wake) -> Self {
-        Self { controller, exchange, placement, caches: None }
-    }
-
-    fn watch<K: Resource<DynamicType = ()>>(&self) -> Cache<DynamicObject, Spec> {
-        let resource = ApiResource::erase::<K>(&());
-        let api = Api::all_with(self.controller.client.clone(), &resource);
-        Cache::start(api, Config::default(), &self.exchange.wake, move |mut object| {
-            let metadata = json!({ "name": object.metadata.name, "uid": object.metadata.uid });
-            let spec = object.data.get_mut("spec")?.take();
-            Some(Spec(Document::from_object(&json!({ "kind": resource.kind, "metadata": metadata, "spec": spec }))))
-        })
+        Self { controller, exchange, placement }
     }
 }
 
@@ -131,18 +101,15 @@ impl Reconciler for Drift<'_> {
 
     async fn pass(&mut self) -> anyhow::Result<Option<Duration>> {
         let Some(brief) = locked(&self.exchange.state).0.clone() else {
-            self.caches = None;
             self.controller.decider.forget(Self::NAME);
             return Ok(None);
         };
-        if self.caches.is_none() {
-            self.caches = Some([self.watch::<DeviceClass>(), self.watch::<ResourceSlice>()]);
-        }
-        let Some(specs) = self.caches.iter().flatten().map(Cache::snapshot).collect::<Option<Vec<_>>>() else {
-            return Ok(None);
-        };
         let reading = brief.clone();
-        let question = Arc::new(tokio::task::spawn_blocking(move || question(&reading, &specs.concat())).await??);
+        let question = move || DriftInput {
+            published: berth_input::objects::join(reading.hardware.objects()),
+            declared: reading.declared.clone(),
+        };
+        let question = Arc::new(tokio::task::spawn_blocking(question).await?);
         let report = self.controller.decider.decide_on(Self::NAME, question).await?.answer;
         let mut state = locked(&self.exchange.state);
         if state.0.as_ref().is_some_and(|current| Arc::ptr_eq(current, &brief)) {
@@ -151,12 +118,4 @@ impl Reconciler for Drift<'_> {
         }
         Ok(None)
     }
-}
-
-fn question(brief: &Brief, specs: &[Arc<Spec>]) -> anyhow::Result<DriftInput> {
-    let nodes = brief.nodes.iter().map(|(name, pool)| {
-        Document::from_object(&json!({ "kind": "Node", "metadata": { "name": name, "labels": { POOL_LABEL: pool } } }))
-    });
-    let input = Input { documents: specs.iter().map(|spec| spec.0.clone()).chain(nodes).collect(), texts: Vec::new() };
-    Ok(DriftInput { published: berth_input::objects::read(&input)?, declared: brief.declared.clone() })
 }

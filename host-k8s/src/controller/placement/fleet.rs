@@ -1,12 +1,11 @@
 //! The next statuses of the InferenceClasses and InferenceClusters.
 
-use berth_engine::placement::{PlacementInput, Pool};
+use berth_engine::placement::{PlacementInput, PoolUse};
 
-use super::Errors;
 use super::cached::Custom;
 use super::drift::{self, Findings};
-use super::report::Verdict;
 use super::status::{ClassStatus, ClusterStatus, PoolStatus};
+use super::verdict::{Errors, Verdict};
 use crate::controller::conditions::Conditions;
 
 fn validity<S>(object: &Custom<S>, errors: &Errors) -> Verdict {
@@ -25,7 +24,7 @@ pub(super) fn cluster_status(
     cluster: &Custom<ClusterStatus>,
     local: &Result<&Custom<ClusterStatus>, String>,
     errors: &Errors,
-    live: &PlacementInput,
+    (input, pools): (&PlacementInput, &[PoolUse]),
 ) -> ClusterStatus {
     let mut conditions = Conditions::new(&cluster.status.conditions, cluster.generation);
     let locality = match local {
@@ -37,13 +36,10 @@ pub(super) fn cluster_status(
     if locality.holds {
         validity(cluster, errors).set("Valid", &mut conditions);
     }
-    let pool = |pool: &Pool| {
-        let nodes = pool.nodes.as_deref().unwrap_or_default();
-        let usable = nodes.iter().filter(|node| node.usable).count();
-        PoolStatus { name: pool.name.clone(), nodes: nodes.len() as u32, usable: usable as u32 }
+    let pool = |it: &PoolUse| PoolStatus {
+        name: input.pools[it.pool as usize].name.clone(),
+        nodes: it.nodes,
+        usable: it.usable,
     };
-    ClusterStatus {
-        conditions: conditions.list,
-        pools: live.pools.iter().filter(|_| locality.holds).map(pool).collect(),
-    }
+    ClusterStatus { conditions: conditions.list, pools: pools.iter().filter(|_| locality.holds).map(pool).collect() }
 }

@@ -6,24 +6,24 @@ mod cached;
 mod crds;
 mod drift;
 mod fleet;
+mod metrics;
+mod pacing;
 mod pass;
 mod progress;
-mod question;
+mod publish;
 mod report;
 mod status;
+mod verdict;
 mod world;
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
-use berth_engine::types::{Finding, Severity, Subject};
-use berth_input::report::without_subject;
 use berth_service::{Reconciler, Wake};
 
 pub(super) use self::crds::crds;
 use self::drift::{Drift, Exchange};
-use self::pass::{Culprits, Pass};
-use self::report::Verdict;
+pub(super) use self::metrics::Metrics;
+use self::pass::{Memory, Pass};
 use self::world::{Caches, Definitions, Ownership};
 use super::Controller;
 
@@ -38,7 +38,7 @@ pub(super) async fn run(controller: &Controller) {
         definitions: Definitions::watch(&controller.client, &wake),
         caches: None,
         idle_because: None,
-        culprits: Culprits::default(),
+        memory: Memory::default(),
     };
     let drift = Drift::new(controller, &exchange, &wake);
     tokio::join!(controller.service.reconcile(placement, &wake), controller.service.reconcile(drift, &exchange.wake));
@@ -52,11 +52,13 @@ struct Placement<'a> {
     /// Nothing else is watched unless the definitions are Berth's.
     caches: Option<Caches>,
     idle_because: Option<&'static str>,
-    culprits: Culprits,
+    memory: Memory,
 }
 
 impl Reconciler for Placement<'_> {
     const NAME: &'static str = "placement";
+    // In a busy cluster the changes never pause.
+    const LONGEST_BURST: u32 = 1;
 
     async fn pass(&mut self) -> anyhow::Result<Option<Duration>> {
         let idle_because = match self.definitions.ownership() {
@@ -79,31 +81,12 @@ impl Reconciler for Placement<'_> {
             }
             return Ok(None);
         }
-        let caches = self.caches.get_or_insert_with(|| Caches::watch(&self.controller.client, self.wake));
+        let caches = match &mut self.caches {
+            Some(caches) => caches,
+            none => none.insert(Caches::watch(&self.controller.client, self.wake).await?),
+        };
         let Some(world) = caches.snapshot() else { return Ok(None) };
         let pass = Pass { controller: self.controller, caches, world: &world, exchange: self.exchange };
-        pass.run(Self::NAME, &mut self.culprits).await.map(|()| None)
-    }
-}
-
-/// The errors about each object as one message, by kind, namespace and name.
-struct Errors<'a>(BTreeMap<(&'a str, &'a str, &'a str), String>);
-
-fn key(subject: &Subject) -> (&str, &str, &str) {
-    (&subject.kind, &subject.namespace, &subject.name)
-}
-
-impl<'a> Errors<'a> {
-    fn new(findings: impl IntoIterator<Item = &'a Finding>) -> Self {
-        let mut messages = BTreeMap::<_, Vec<_>>::new();
-        for finding in findings.into_iter().filter(|it| it.severity == Severity::Error) {
-            messages.entry(key(&finding.subject)).or_default().push(without_subject(finding));
-        }
-        Self(messages.into_iter().map(|(subject, messages)| (subject, messages.join("; "))).collect())
-    }
-
-    fn about(&self, subject: &Subject) -> Option<Verdict> {
-        let errors: &BTreeMap<(&str, &str, &str), String> = &self.0;
-        errors.get(&key(subject)).map(|message| Verdict::no("Invalid", message))
+        pass.run(Self::NAME, &mut self.memory).await
     }
 }

@@ -1,49 +1,53 @@
 //! How far a ModelDeployment's pods have come.
 
-use std::collections::BTreeMap;
+use berth_engine::placement::PodState;
 
-use super::cached::{Custom, Stage};
-use super::status::{Claim, DeploymentStatus};
-use super::world::World;
+use crate::modelplane::cluster::{Cluster, Presence};
+use crate::modelplane::observed::Pod;
+use crate::modelplane::replicas::state;
+use crate::modelplane::status::Claim;
 
-pub(super) struct Progress {
-    pub bound: u32,
-    pub ready: u32,
-    /// Whether any pod has its devices, even if no whole replica does.
-    pub holds_devices: bool,
-    pub is_rolling: bool,
-    /// A condition's reason and message for the first pod that is stuck.
-    pub obstacle: Option<(&'static str, String)>,
+/// A pod's claims take this many seconds to appear, at most, when nothing is wrong.
+const CLAIM_DELAY: u64 = 10;
+
+/// A condition's reason and message for the first pod that is stuck.
+pub(super) fn obstacle(cluster: &Cluster, presence: &Presence) -> Option<(&'static str, String)> {
+    let refusal = presence.objects.iter().find_map(|it| Some(("PodRefused", it.failure.clone()?)));
+    let stuck = |pod: &Pod| {
+        let (name, node) = (&pod.name, pod.node.as_deref().unwrap_or_default());
+        let unclaimed = pod.unclaimed.as_ref().filter(|_| reported_at(pod).is_some_and(|time| time <= cluster.now));
+        Some(match (state(cluster, pod), unclaimed) {
+            (PodState::Lost | PodState::Gone, _) => {
+                ("NodeLost", format!("the node `{node}` of the pod `{name}` is lost"))
+            }
+            (_, Some(template)) => {
+                let causes = "the template is missing, as without its driver, or a quota refuses the claim";
+                ("ClaimMissing", format!("the pod `{name}` has no claim from `{template}`: {causes}"))
+            }
+            (PodState::Unschedulable, _) => {
+                ("PodPending", format!("the pod `{name}` is Pending: {}", pod.unschedulable.as_ref()?))
+            }
+            (PodState::Bound, _) => ("PodFailing", format!("the pod `{name}` is in {}", pod.failure.as_ref()?)),
+            _ => return None,
+        })
+    };
+    refusal.or_else(|| presence.pods.iter().filter(|(pod, _)| pod.deleted.is_none()).find_map(|(pod, _)| stuck(pod)))
 }
 
-impl Progress {
-    /// Counts the pods of every template that the members of `claims` have had, since old ones serve during a rollout.
-    pub fn new(world: &World, deployment: &Custom<DeploymentStatus>, claims: &[Claim]) -> Self {
-        let owned = world.owned_by(deployment);
-        let mut is_rolling = owned.workloads.iter().any(|workload| workload.is_rolling);
-        let mut obstacle = owned.workloads.iter().find_map(|it| Some(("PodRefused", it.failure.clone()?)));
-        let mut counts = BTreeMap::<_, (u32, u32)>::new();
-        for template in &owned.templates {
-            let (bound, ready) = counts.entry((&template.member.engine, template.member.member)).or_default();
-            for pod in world.pods_using(deployment, template) {
-                is_rolling |=
-                    pod.stage != Stage::Leaving && !claims.iter().any(|claim| claim.template == template.name);
-                *bound += u32::from(matches!(pod.stage, Stage::Bound(_) | Stage::Ready));
-                *ready += u32::from(pod.stage == Stage::Ready);
-                obstacle = obstacle.or_else(|| match &pod.stage {
-                    Stage::Unbound(Some(cause)) => {
-                        Some(("PodPending", format!("the pod `{}` is Pending: {cause}", pod.name)))
-                    }
-                    Stage::Bound(Some(cause)) => Some(("PodFailing", format!("the pod `{}` is in {cause}", pod.name))),
-                    _ => None,
-                });
-            }
-        }
-        let replicas = |pods: fn(&(u32, u32)) -> u32| {
-            let whole = |claim: &Claim| counts.get(&(&claim.engine, claim.member)).map_or(0, pods) / claim.pods.max(1);
-            claims.iter().map(whole).min().unwrap_or(0)
+/// When a pod's lack of a claim is worth reporting.
+pub(super) fn reported_at(pod: &Pod) -> Option<u64> {
+    pod.unclaimed.as_ref().map(|_| pod.created.saturating_add(CLAIM_DELAY))
+}
+
+/// The replicas that are bound and those that are ready, for a deployment whose spec cannot say what a replica is.
+pub(super) fn count(cluster: &Cluster, presence: &Presence, claims: &[Claim]) -> [u32; 2] {
+    [&[PodState::Bound, PodState::Ready][..], &[PodState::Ready]].map(|states| {
+        let whole = |claim: &Claim| {
+            let own =
+                presence.pods.iter().filter(|(_, tags)| (&tags.engine, tags.member) == (&claim.engine, claim.member));
+            own.filter(|(pod, _)| pod.deleted.is_none() && states.contains(&state(cluster, pod))).count() as u32
+                / claim.pods.max(1)
         };
-        let holds_devices = counts.values().any(|(bound, _)| *bound > 0);
-        Self { bound: replicas(|it| it.0), ready: replicas(|it| it.1), holds_devices, is_rolling, obstacle }
-    }
+        claims.iter().map(whole).min().unwrap_or(0)
+    })
 }

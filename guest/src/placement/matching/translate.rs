@@ -1,12 +1,12 @@
 //! Turns a node selector into the claim that a pod makes on one class.
 
-use super::matching::Match;
-use crate::dra::{Config, Constraint, DeviceClaim, Request};
+use super::stock::{Binding, Match};
+use crate::dra::{Config, Constraint, DeviceClaim, Request, Selector};
 
-/// Everything stays as written, except that Synthetic requests go and the others get their device classes.
-pub(super) fn claim(written: &DeviceClaim, matched: &Match) -> DeviceClaim {
-    let requests = written.requests.iter().zip(&matched.device_classes);
-    let requests: Vec<_> = requests.filter_map(|(request, classes)| Some(named(request, classes.as_ref()?))).collect();
+/// Everything stays as written, except that Synthetic requests go and the others get their bindings.
+pub(in crate::placement) fn claim(written: &DeviceClaim, matched: &Match) -> DeviceClaim {
+    let requests = written.requests.iter().zip(&matched.bindings);
+    let requests: Vec<_> = requests.filter_map(|(request, it)| Some(bound(request, it.as_ref()?))).collect();
     // An empty list means every request, so one that has lost all its names cannot stay.
     let narrowed = |names: &[String]| {
         let is_claimed = |name: &&String| requests.iter().any(|it| name.split('/').next() == Some(it.name.as_str()));
@@ -22,11 +22,13 @@ pub(super) fn claim(written: &DeviceClaim, matched: &Match) -> DeviceClaim {
     }
 }
 
-fn named(request: &Request, classes: &[String]) -> Request {
+fn bound(request: &Request, bindings: &[Binding]) -> Request {
     let mut request = request.clone();
     let subrequests = request.first_available.iter_mut().map(|subrequest| &mut subrequest.demand);
-    for (demand, class) in request.exactly.iter_mut().chain(subrequests).zip(classes) {
-        demand.device_class_name.clone_from(class);
+    for (demand, binding) in request.exactly.iter_mut().chain(subrequests).zip(bindings) {
+        demand.device_class_name.clone_from(&binding.device_class);
+        demand.capacity.extend(binding.capacity.iter().cloned());
+        demand.selectors.extend(binding.guard.iter().map(|guard| Selector { cel: Some(guard.clone()) }));
     }
     request
 }
