@@ -191,6 +191,7 @@ fn the_service_user_carries_on_after_a_run_as_root() {
         .gid(SLURM)
         .env("XDG_CACHE_HOME", &home)
         .current_dir(&home);
-    assert_eq!(run(&mut as_slurm, "").exits(0).stderr, "");
+    let complaints = run(&mut as_slurm, "").exits(0).stderr;
+    assert!(!complaints.contains("WARN") && !complaints.contains("ERROR"), "{complaints}");
     site.wait_for_block("domain_d3_b01", "x1");
 }

@@ -53,7 +53,12 @@ fn nothing_else_changes_and_a_difference_is_reported(transport: Transport) {
         }
         passes(&daemon, 3);
         assert_eq!((&site.others_settings(), running_on(&site.lab, &job).is_some()), (&expected, true), "step {step}");
-        if site.effective("default") == site.recorded() {
+        // A mistyped name is in the ledger, and is no node of Slurm's.
+        let [effective, recorded] = [site.effective("default"), site.recorded()].map(|mut blocks| {
+            blocks.retain(|node, _| !node.starts_with("n0"));
+            blocks
+        });
+        if effective == recorded {
             agreed += 1;
         } else {
             assert!(

@@ -131,7 +131,7 @@ impl Rest {
     }
 
     pub(super) async fn all_nodes(&self) -> Result<Vec<Node>> {
-        let Reply { nodes, errors, .. } = self.get("nodes/?flags=ALL,FUTURE").await?;
+        let Reply { nodes, errors, .. } = self.get("nodes/?flags=ALL&flags=FUTURE").await?;
         nodes.filter(|_| errors.is_empty()).context("slurmrestd did not list the nodes")
     }
 

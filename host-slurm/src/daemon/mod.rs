@@ -152,7 +152,7 @@ impl Daemon {
             unreached => unreached,
         };
         report.failures.extend(written.err());
-        approvals.adopt &= change_waiting.is_err() || !report.tokens.is_empty();
+        approvals.adopt &= planner.desired.is_none();
         report
     }
 }

@@ -26,7 +26,7 @@ pub(super) struct State {
     pub overrides: BTreeMap<String, String>,
     /// Those that it was about to give, if it crashed meanwhile.
     pub pending: BTreeMap<String, String>,
-    /// What slurmctld has read, where it cannot be asked.
+    /// What slurmctld has read. Over slurmrestd it cannot be asked.
     pub read: Option<Read>,
     /// Set before a reconfigure, and cleared once all of it is put back.
     pub hand_set: Option<HandSet>,
@@ -38,13 +38,15 @@ pub(super) struct State {
     pub approvals: u64,
 }
 
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Read {
     /// When slurmctld started.
     pub started: u64,
-    /// The topology file as it was then.
-    pub text: String,
+    /// The topology file as it was then, if that is known.
+    pub text: Option<String>,
+    /// The dynamic nodes that it had when it was last seen. The next slurmctld finds them in its state.
+    pub registered: BTreeSet<String>,
     /// The nodes that have had a `Topology=` since. Without one, such a node is in no topology.
     pub overridden: BTreeSet<String>,
 }

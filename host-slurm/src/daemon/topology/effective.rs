@@ -1,6 +1,6 @@
 //! The topologies that jobs get now: what slurmctld shows, or over slurmrestd what follows from the file that it read.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::time::SystemTime;
 
 use anyhow::Result;
@@ -8,7 +8,6 @@ use berth_layout::preflight::Override;
 use berth_topology::{Line, Named, Output, Shape, Topology};
 
 use super::late_nodes;
-use crate::client::Slurm;
 use crate::daemon::pass::PassContext;
 use crate::daemon::state::Read;
 
@@ -41,7 +40,7 @@ pub(super) async fn effective(
 
 fn believed(name: &str, output: &Output, pass: &PassContext) -> Option<Topology> {
     let read = pass.store.get().read.as_ref()?;
-    let file = output.holding(Some(read.text.clone()));
+    let file = output.holding(Some(read.text.clone()?));
     let Named { shape: Shape::Lines(topology), .. } = file.all().iter().find(|named| named.name == name)? else {
         return None;
     };
@@ -64,7 +63,7 @@ fn believed(name: &str, output: &Output, pass: &PassContext) -> Option<Topology>
 pub(super) async fn observe(output: &Output, readable: Option<SystemTime>, pass: &mut PassContext<'_>) -> Result<()> {
     let started = pass.cluster.controller().await?.started;
     let readable = readable.and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok());
-    let (nodes, is_asked) = (&pass.cluster.nodes, matches!(pass.cluster.slurm, Slurm::Scontrol(_)));
+    let nodes = &pass.cluster.nodes;
     let registered = late_nodes::dynamic_nodes(pass.cluster);
     pass.store.update(|state| {
         let own = [std::mem::take(&mut state.overrides), std::mem::take(&mut state.pending)].into_iter().flatten();
@@ -72,18 +71,13 @@ pub(super) async fn observe(output: &Output, readable: Option<SystemTime>, pass:
             !own.is_empty() && nodes.get(name).is_some_and(|node| node.topology == *own)
         };
         state.overrides = own.filter(is_set).collect();
-        let has_restarted = state.read.take_if(|read| read.started != started).is_some();
-        if is_asked {
-            state.read = None;
-        } else if state.read.is_none() && readable.is_some_and(|time| time.as_secs() <= started) {
-            state.read = Some(Read { started, text: output.current.text.clone(), overridden: BTreeSet::new() });
+        if let Some(earlier) = state.read.take_if(|read| read.started != started) {
+            state.dynamic_nodes = Some(earlier.registered);
         }
-        if let Some(read) = &mut state.read {
-            read.overridden
-                .extend(nodes.values().filter(|node| !node.topology.is_empty()).map(|node| node.name.clone()));
-        }
-        // Those that were there before a restart have been read from its state.
-        let known = state.dynamic_nodes.take().filter(|_| !has_restarted || registered.is_empty());
-        state.dynamic_nodes = Some(known.map_or(registered.clone(), |known| &known & &registered));
+        let text = || readable.is_some_and(|time| time.as_secs() <= started).then(|| output.current.text.clone());
+        let read = state.read.get_or_insert_with(|| Read { started, text: text(), ..Read::default() });
+        read.overridden.extend(nodes.values().filter(|node| !node.topology.is_empty()).map(|node| node.name.clone()));
+        state.dynamic_nodes.get_or_insert_with(|| registered.clone()).retain(|node| registered.contains(node));
+        read.registered = registered;
     })
 }

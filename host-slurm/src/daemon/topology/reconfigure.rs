@@ -13,6 +13,7 @@ use super::preflight::Site;
 use super::{hand_set, late_nodes};
 use crate::client::SUSPEND_EXCLUSIONS;
 use crate::daemon::pass::PassContext;
+use crate::daemon::state::Read;
 use crate::slurm_conf::{Keeps, changed_partitions};
 
 /// A slurmctld in the foreground answers before it restarts, so the restart is looked for this often.
@@ -139,7 +140,7 @@ pub(super) async fn reconfigure(site: &Site, text: &str, pass: &mut PassContext<
     }
     let started = pass.cluster.check().await.context(silent)?.started;
     pass.store.update(|state| {
-        state.read = Some(crate::daemon::state::Read { started, text: text.into(), overridden: BTreeSet::new() });
+        state.read = Some(Read { started, text: Some(text.into()), ..Read::default() });
         state.dynamic_nodes = Some(registered);
     })?;
     hand_set::put_back(true, pass).await
