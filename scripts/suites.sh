@@ -32,6 +32,10 @@ prepare() {
       echo "mmdebstrap and Debian's packages"
     fi
     ;;
+  installed)
+    prepare slurm
+    { has dpkg-deb && debian_install ip iproute2 && scripts/lab/node-lab install >&2; } || echo "Debian's containerd"
+    ;;
   *) die "no suite is named $1" ;;
   esac
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use berth_decider::Decider;
-use berth_rollout::{Rollout, RolloutSpec, Source, Store, Supervisor, needs_rebuild};
+use berth_rollout::{PolicySource, Rollout, RolloutSpec, Store, Supervisor, needs_rebuild};
 use berth_service::{Options, Service};
 
 use crate::context::{Context, Outcome};
@@ -30,7 +30,7 @@ pub struct DaemonArgs {
     policy_poll: Duration,
     /// A policy to run beside the active one; its differences are reported and never applied
     #[arg(long, env = "BERTH_SHADOW_POLICY", value_name = "SOURCE", help_heading = "Policy")]
-    shadow_policy: Option<Source>,
+    shadow_policy: Option<PolicySource>,
     /// The shadow policy's settings; alone, they are tried with the module of --policy
     #[arg(long, env = "BERTH_SHADOW_SETTINGS", value_name = "SETTINGS", help_heading = "Policy")]
     shadow_settings: Option<String>,

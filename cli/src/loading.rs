@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Context;
 use berth_decider::journal::Journal;
 use berth_engine::{Compiler, Digest};
-use berth_rollout::{Loader, Settings, Source, Spec, Trust};
+use berth_rollout::{Loader, PolicySource, Settings, Spec, Trust};
 use indicatif::{ProgressBar, ProgressFinish};
 
 use crate::component;
@@ -17,7 +17,7 @@ const STANDARD_POLICY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/standar
 pub struct PolicyArgs {
     /// The policy: `builtin`, a file, or oci://REGISTRY/NAME:TAG [default: builtin]
     #[arg(id = "policy", long, global = true, env = "BERTH_POLICY", value_name = "SOURCE")]
-    pub source: Option<Source>,
+    pub source: Option<PolicySource>,
     /// The policy's settings, such as its rules: a YAML or JSON file, or a mapping in braces
     #[arg(long, global = true, env = "BERTH_POLICY_SETTINGS", value_name = "SETTINGS")]
     pub policy_settings: Option<String>,
@@ -42,7 +42,7 @@ impl PolicyArgs {
     }
 
     /// A second policy, such as a candidate, by default with the same source. The keys hold for it too, and the pinned digest cannot.
-    pub fn other(&self, source: Option<&Source>, settings: Option<&str>) -> anyhow::Result<Spec> {
+    pub fn other(&self, source: Option<&PolicySource>, settings: Option<&str>) -> anyhow::Result<Spec> {
         let settings = settings.map(Settings::from_argument).transpose()?.unwrap_or_default();
         let source = source.or(self.source.as_ref()).cloned().unwrap_or_default();
         Ok(Spec { source, settings, trust: Trust { digest: None, ..self.trust()? } })

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use berth_decider::journal;
 use berth_engine::Compiler;
-use berth_rollout::{Loader, PublicKey, Source, Store, Trust, Untrusted};
+use berth_rollout::{Loader, PolicySource, PublicKey, Store, Trust, Untrusted};
 use tempfile::TempDir;
 
 struct Fixture {
@@ -32,7 +32,7 @@ static FIXTURE: LazyLock<Fixture> = LazyLock::new(|| {
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if let Ok(text) = str::from_utf8(bytes) {
         let _ = text.parse::<PublicKey>();
-        if let Ok(source @ Source::Registry(_)) = text.parse() {
+        if let Ok(source @ PolicySource::Registry(_)) = text.parse() {
             assert_eq!(source.to_string().parse(), Ok(source));
         }
     }
@@ -42,7 +42,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     for name in ["policy.wasm.sig", "decisions.journal", "policy.json", "orders.json"] {
         fs::write(folder.join(name), bytes).unwrap();
     }
-    let loaded = loader.module(&Source::File(folder.join("policy.wasm")), trust, None);
+    let loaded = loader.module(&PolicySource::File(folder.join("policy.wasm")), trust, None);
     assert!(loaded.is_err_and(|error| error.is::<Untrusted>()));
     let _ = journal::read(folder, |_| Ok(()));
     let store = Store::new(folder, true);

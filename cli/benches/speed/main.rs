@@ -15,6 +15,7 @@ mod layout;
 mod measure;
 mod placement;
 mod rack;
+mod rules;
 mod scheduler;
 mod sharing;
 mod slurm;
@@ -33,6 +34,9 @@ const SECTIONS: &[(&str, fn())] = &[
     ("slurm", slurm::run),
     ("rack", rack::run),
     ("swap", swap::run),
+    ("rules", rules::run),
+    ("first-run", rules::first_run),
+    ("policy-build", rules::build),
 ];
 
 fn main() {

@@ -11,7 +11,7 @@ const POOLS_IN_A_CLUSTER: usize = 10;
 
 /// Each pool has a class of its own and each deployment a selector of its own, so no result can be shared. About half
 /// of the pools suit each deployment, and there is room for all.
-fn fleet(pools: usize, deployments: usize) -> Vec<Value> {
+pub fn fleet(pools: usize, deployments: usize) -> Vec<Value> {
     let names: Vec<_> = (0..pools).map(|pool| format!("pool-{pool}")).collect();
     let classes =
         names.iter().enumerate().map(|(at, name)| class(name, &format!("{}Mi", [20_000, 80_000][at % 2] + at)));

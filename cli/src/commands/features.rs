@@ -72,7 +72,7 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<Outcome> {
     if inventory.entries.iter().all(|entry| entry.features.is_none()) {
         context.report([Finding::note(
             "no-features",
-            "the inventory has no column `features`, so its nodes are left alone",
+            "the inventory has no column `features`, so its nodes are left alone unless the policy adds some",
         )]);
     }
     let plan = context.decide(&question)?;

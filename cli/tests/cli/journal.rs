@@ -91,9 +91,9 @@ fn a_journal_holds_each_inventory_once_and_no_secret() {
     berth(&["replay", &journal, "--policy", &built("policies/pack")]).exits(1).prints("the answer differs");
     berth(&["replay", &journal, "--policy-settings", "{unknown: 1}"]).exits(1).prints("0 of 2");
 
-    scratch.write(LINES, lines.replacen("{\"format\":1}", "{\"format\":2}", 1));
-    berth(&["replay", &journal]).exits(2).reports("has format 2");
-    berth(&["place", "cli/scaffold/fleet.yaml", "--journal", &journal]).exits(2).reports("has format 2");
+    scratch.write(LINES, lines.replacen("{\"format\":2}", "{\"format\":3}", 1));
+    berth(&["replay", &journal]).exits(2).reports("has format 3");
+    berth(&["place", "cli/scaffold/fleet.yaml", "--journal", &journal]).exits(2).reports("has format 3");
     scratch.write(LINES, lines.replacen("\"part\"", "\"prat\"", 1));
     berth(&["replay", &journal]).exits(2).reports("decisions.journal:2: this line of the journal is damaged");
 }

@@ -133,12 +133,16 @@ fn a_candidate_that_faults_or_moves_a_block_is_refused() {
     host.wanted.enforced = Some(spec(&faulty(), "{fault: trap}"));
     assert_is(&host.rollout.step(&host.wanted, false).candidate.unwrap(), State::Pending, "waiting for the inputs");
 
-    let ledger = host.decide(layout(csv, History::Fresh)).unwrap().answer.ledger;
+    host.decide(layout(csv, History::Fresh)).unwrap();
     assert_is(&host.offer(&faulty(), "{fault: trap}"), State::Refused, "fails on layout: the policy trapped");
-    assert_is(&host.offer(&faulty(), "{fault: meddle}"), State::Refused, "would move or rename a block");
-    host.decide(layout(csv, History::Ledger(ledger))).unwrap();
-    assert_is(&host.offer(&faulty(), "{fault: meddle, when: d1}"), State::Refused, "unsafe");
+    assert_is(&host.offer(&faulty(), "{fault: meddle}"), State::Refused, "unsafe");
+    host.decide(layout(csv, History::Unrecorded)).unwrap();
+    assert_is(&host.offer(&faulty(), "{fault: meddle, when: d1}"), State::Refused, "would move or rename a block");
     assert_eq!(host.active(), first);
+
+    // Blocks that were named a moment ago keep their names, so a rule for new ones renames nothing.
+    host.decide(layout(csv, History::Fresh)).unwrap();
+    assert_is(&host.offer("builtin", "{blockName: rack.parentId}"), State::Active, "");
 }
 
 #[test]

@@ -25,6 +25,27 @@ fn rules_decide_where_replicas_go_and_are_named() {
 }
 
 #[test]
+fn two_blocks_never_get_one_name_and_a_recorded_name_is_kept() {
+    let scratch = Scratch::new();
+    let names = |rows: &str, rule: &str| {
+        let (sheet, ledger) =
+            (scratch.write("racks.csv", format!("node,parent,base\n{rows}")), scratch.path("ledger.json"));
+        let sizes = ["--nodes-per-block=1", "--blocks-per-domain=2", "--ledger", &ledger];
+        let ran = berth(
+            &[&["layout", &sheet, "--policy-settings", &json!({"blockName": rule}).to_string()], &sizes[..]].concat(),
+        );
+        let names = ran.stdout.lines().filter_map(|line| line.strip_prefix("BlockName=")?.split(' ').next());
+        (Vec::from_iter(names).join(" "), ran.stderr)
+    };
+    let (first, findings) = names("n1,a,r1\nn2,b,r1\n", "'nvl-' + rack.id");
+    assert_eq!(first, "nvl-r1 domain_a_b02 domain_b_b01 domain_b_b02");
+    assert!(findings.contains("nvl-r1"), "{findings}");
+    let (second, findings) = names("n1,a,r1\nn2,b,r1\nn3,a,2\nn4,b,x\n", "'r' + string(int(rack.id))");
+    assert_eq!(second, "nvl-r1 r2 domain_b_b01 domain_b_b02");
+    assert!(findings.contains("the rule `blockName` raised an error"), "{findings}");
+}
+
+#[test]
 fn a_typo_is_underlined_in_its_file() {
     let scratch = Scratch::new();
     let file = scratch.write("rules.yaml", "prefer:\n- cluster.name == 'west'\nrefuse:\n- when: pool.nmae == 'h200'\n");

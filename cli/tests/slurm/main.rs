@@ -31,6 +31,7 @@ mod formats;
 mod guards;
 mod in_use;
 mod kubernetes;
+mod policies;
 mod recovery;
 mod rest;
 mod seeded;

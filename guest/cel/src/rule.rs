@@ -177,7 +177,7 @@ fn could_start(node: &Node, name: &str) -> bool {
         (_, Op::Call(call), [left, right]) if call.name == "_+_" => match left.value() {
             _ if node.ty.name() == "list" => could_start(left, name) || could_start(right, name),
             Some(Value::Str(start)) => name.starts_with(&**start),
-            _ => could_start(left, name) || !matches!(left.op, Op::Call(_)),
+            _ => left.function() != "_+_" || could_start(left, name),
         },
         (_, Op::List(_), parts) | (_, Op::Conditional, [_, parts @ ..]) => parts.iter().any(|it| could_start(it, name)),
         (_, Op::Bind(_) | Op::OptionalMap { .. }, [_, body]) => could_start(body, name),

@@ -10,7 +10,7 @@ mod variables;
 use berth_cel::{Diagnostic, Rule};
 use serde::{Deserialize, Deserializer};
 
-pub(crate) use self::nodes::NodeRules;
+pub(crate) use self::nodes::{NodeRules, block_name};
 pub(crate) use self::placement::Ruled;
 use crate::Policy;
 use crate::types::Finding;
@@ -24,6 +24,7 @@ pub struct Rules {
     refuse: Vec<Refuse>,
     prefer: Vec<Rule>,
     features: Vec<Rule>,
+    block_name: Option<Rule>,
     problems: Vec<Finding>,
 }
 

@@ -7,8 +7,9 @@ use berth_cel::{Answer, Diagnostic, Rule};
 use super::variables::{self, NODE_RACK};
 use super::{Rules, failure};
 use crate::features::Node;
+use crate::topology::NewBlock;
 use crate::types::Finding;
-use crate::words;
+use crate::{Policy, words};
 
 /// The `features` rules during one plan.
 pub(crate) struct NodeRules<'a> {
@@ -49,5 +50,22 @@ impl<'a> NodeRules<'a> {
             let (name, nodes) = (format!("features[{index}]"), words::names(nodes, 3));
             failure(&name, &nodes, error, "it adds and removes nothing there")
         })
+    }
+}
+
+/// What `blockName`, or else the policy's own method, calls a new block. None for the usual name.
+pub(crate) fn block_name(policy: &impl Policy, block: &NewBlock) -> Result<Option<String>, String> {
+    let Some(rule) = policy.rules().and_then(|rules| rules.block_name.as_ref()) else {
+        return policy.block_name(block);
+    };
+    let rack = variables::new_rack(block);
+    match rule.evaluate(&[Some(&rack)]) {
+        Ok(Answer::Names(names)) => {
+            names.first().map_or_else(|| policy.block_name(block), |it| Ok(Some(it.to_string())))
+        }
+        _ => {
+            let cause = rule.error(&[Some(&rack)]).map(|error| error.message).unwrap_or_default();
+            Err(format!("the rule `blockName` raised an error: {cause}"))
+        }
     }
 }

@@ -18,6 +18,7 @@ pub(super) struct Written {
     refuse: Value,
     prefer: Value,
     features: Value,
+    block_name: Value,
 }
 
 pub(super) fn compile(written: Written) -> Rules {
@@ -29,7 +30,9 @@ pub(super) fn compile(written: Written) -> Rules {
     let features = reader.list("features", &written.features, |reader, path, item| {
         reader.rule(path, item, &variables::of_features(), Gives::Names)
     });
-    Rules { refuse, prefer, features, problems: reader.problems }
+    let block_name = Some(&written.block_name).filter(|rule| !rule.is_null());
+    let block_name = block_name.and_then(|it| reader.rule("blockName", it, &variables::of_block_name(), Gives::Name));
+    Rules { refuse, prefer, features, block_name, problems: reader.problems }
 }
 
 #[derive(Default)]

@@ -4,6 +4,7 @@ use berth_cel::{Field, Record};
 
 use crate::features::{Node, Seat};
 use crate::placement::{Candidate, Cluster, Deployment, Engine, Pool, Rack};
+use crate::topology::NewBlock;
 use crate::types::Entry;
 
 /// The positions of the variables of `refuse` and `prefer`. Those of the pool come between the deployment and these.
@@ -27,6 +28,10 @@ pub(super) fn of_prefer() -> Vec<Record> {
 
 pub(super) fn of_features() -> Vec<Record> {
     vec![node(&Node::default()), node_rack(&Seat::default(), &[])]
+}
+
+pub(super) fn of_block_name() -> Vec<Record> {
+    vec![new_rack(&NewBlock::default())]
 }
 
 fn labels(entries: &[Entry]) -> Field {
@@ -91,6 +96,17 @@ pub(super) fn node_rack(seat: &Seat, parents: &[(&str, &str)]) -> Record {
         ("position", Field::int(seat.position)),
         ("parentId", Field::text(seat.parent_id)),
         ("parents", Field::map(parents.iter().copied())),
+    ];
+    Record::new("rack", fields)
+}
+
+pub(super) fn new_rack(block: &NewBlock) -> Record {
+    let domain = (!block.domain.is_empty()).then_some(("domain", block.domain));
+    let fields = [
+        ("id", Field::text(block.rack_id)),
+        ("position", Field::int(block.position)),
+        ("parentId", Field::text(block.parent_id)),
+        ("parents", Field::map(domain.into_iter().chain(block.levels.iter().copied()))),
     ];
     Record::new("rack", fields)
 }

@@ -66,7 +66,7 @@ pub fn lay_out(policy: &impl Policy, mut input: LayoutInput) -> Result<Layout, R
     };
     let mut clock = Clock { now: input.now, grace: input.grace, expires: None };
     let known = tree.domains.iter().filter_map(|domain| domain.id.clone()).collect();
-    let name_block = |block: &NewBlock| policy.block_name(block);
+    let name_block = |block: &NewBlock| crate::rules::block_name(policy, block);
     let positions = Placer::new(&graph, &mut tree, &input.shape, &name_block, &mut report)?.place_all(&mut clock)?;
     renamed_parents::warn(&graph, &positions, &tree.domains, &known, &mut report);
     let mut ledger = tree.into_ledger()?;

@@ -1,6 +1,7 @@
 //! A question of any kind, as trials, shadows and replays handle them.
 
 use berth_engine::Policy;
+use berth_engine::types::Finding;
 
 use super::decision::{Change, Decision, Failure, Impact, ask_and_check};
 
@@ -15,6 +16,9 @@ pub trait Case: Send + Sync {
 
     /// What `candidate` would do differently. It is an error if it fails where `active` does not.
     fn compare(&self, active: &Policy, candidate: &Policy) -> Result<Vec<Change>, Failure>;
+
+    /// What `policy` would do differently from a recorded answer, which is JSON text. Reasons are not compared.
+    fn compare_with_recorded(&self, recorded: &str, policy: &Policy) -> Result<Vec<Change>, Failure>;
 
     /// Whether a fault of `policy` on this question comes down to a few objects.
     fn has_culprit(&self, policy: &Policy) -> bool;
@@ -47,6 +51,12 @@ impl<D: Decision> Case for D {
             }
             (_, Err(after)) => Err(after),
         }
+    }
+
+    fn compare_with_recorded(&self, recorded: &str, policy: &Policy) -> Result<Vec<Change>, Failure> {
+        let damaged = || Failure::Refused(vec![Finding::error("damaged-journal", "the recorded answer is damaged")]);
+        let before = serde_json::from_str(recorded).ok().filter(|it| self.check(it).is_empty()).ok_or_else(damaged)?;
+        Ok(self.changes(&before, &ask_and_check(policy, self)?))
     }
 
     fn has_culprit(&self, policy: &Policy) -> bool {

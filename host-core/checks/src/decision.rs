@@ -22,6 +22,11 @@ pub trait Decision: Question {
         Vec::new()
     }
 
+    /// The question as it will stand once `answer` is applied, where that differs. A candidate is tried on this.
+    fn after(&self, _answer: &Self::Answer) -> Option<Self> {
+        None
+    }
+
     /// How many of the question's objects have owners of their own, so that one must not cost the others their answer.
     fn objects(&self) -> usize {
         0

@@ -101,6 +101,7 @@ impl Decider {
         let deciding = tokio::task::spawn_blocking(move || {
             let decided = decider.decide_with(&active, &*question);
             let fault = decided.as_ref().err().filter(|failure| failure.is_policy_fault());
+            let question = decided.as_ref().ok().and_then(|it| question.after(&it.answer)).map_or(question, Arc::new);
             let asked =
                 Asked { case: question, fault: fault.map(|failure| (active.policy.revision(), failure.clone())) };
             locked(&decider.0.current).insert(topic, Arc::new(asked));

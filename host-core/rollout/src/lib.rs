@@ -13,7 +13,7 @@ mod trust;
 pub use self::loader::{Candidate, Fetched, Loader, Spec, Unreachable};
 pub use self::rollout::{Rollout, RolloutSpec, needs_rebuild};
 pub use self::settings::Settings;
-pub use self::source::Source;
+pub use self::source::PolicySource;
 pub use self::status::{Offer, Record, Shadow, State, Status, Version};
 pub use self::store::{Approvals, Store};
 pub use self::supervisor::Supervisor;

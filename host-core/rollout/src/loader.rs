@@ -10,7 +10,7 @@ use berth_engine::types::Finding;
 use berth_engine::{CONTRACT, Compiler, Digest, Module, Policy};
 
 use super::trust::Signature;
-use crate::{Settings, Source, Trust, Version, registry};
+use crate::{PolicySource, Settings, Trust, Version, registry};
 use berth_checks::Failure;
 
 pub(super) const MAX_MODULE_BYTES: u64 = 32 << 20;
@@ -21,7 +21,7 @@ const SIGNATURE_SUFFIXES: [&str; 3] = [".sigstore.json", ".bundle", ".sig"];
 /// The policy that an operator asks for.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Spec {
-    pub source: Source,
+    pub source: PolicySource,
     pub settings: Settings,
     pub trust: Trust,
 }
@@ -30,7 +30,7 @@ impl Spec {
     /// The files whose change may make it another policy.
     pub(super) fn files(&self) -> Vec<PathBuf> {
         let mut files = Vec::new();
-        if let Source::File(module) = &self.source {
+        if let PolicySource::File(module) = &self.source {
             files.extend(signature_files(module).chain([module.clone()]));
         }
         if let Settings::File(settings) = &self.settings {
@@ -45,7 +45,7 @@ impl Spec {
 pub struct Candidate {
     pub policy: Policy,
     /// Where to get this very module again, as far as its source can say.
-    pub source: Source,
+    pub source: PolicySource,
     /// The fingerprint of the key that signed the module, if one was asked for.
     pub signer: Option<Digest>,
     /// What the policy remarked on its settings.
@@ -68,7 +68,7 @@ impl Candidate {
 pub struct Fetched {
     pub module: Module,
     /// Names it exactly, as far as its source can.
-    pub source: Source,
+    pub source: PolicySource,
     signer: Option<Digest>,
 }
 
@@ -101,7 +101,7 @@ impl Loader {
         let settings = spec.settings.text()?;
         let candidate = self.module(&spec.source, &spec.trust, held)?.with_settings(&settings);
         let mut validated = candidate.policy.validate().map_err(Failure::from);
-        if let (Err(Failure::Refused(findings)), Source::Builtin) = (&mut validated, &spec.source) {
+        if let (Err(Failure::Refused(findings)), PolicySource::Builtin) = (&mut validated, &spec.source) {
             let help = "these settings went to the built-in policy, which takes `refuse`, `prefer`, `features` and \
                 `blockName`; write them as such rules, or name the policy that they are for";
             let unknown = findings.iter_mut().filter(|finding| finding.code == "invalid-settings");
@@ -111,12 +111,12 @@ impl Loader {
     }
 
     /// The module alone. Nothing is compiled before it is trusted.
-    pub fn module(&self, source: &Source, trust: &Trust, held: Option<&Module>) -> anyhow::Result<Fetched> {
+    pub fn module(&self, source: &PolicySource, trust: &Trust, held: Option<&Module>) -> anyhow::Result<Fetched> {
         let unreachable = || Unreachable(source.to_string());
         let (bytes, exact, signer) = match source {
             // It came with this program, and needs no more trust than that.
-            Source::Builtin => (Cow::Borrowed(self.builtin), Source::Builtin, None),
-            Source::File(path) => {
+            PolicySource::Builtin => (Cow::Borrowed(self.builtin), PolicySource::Builtin, None),
+            PolicySource::File(path) => {
                 ensure!(
                     !path.is_dir(),
                     "`{}` is a folder; `berth policy build` makes a crate into a policy",
@@ -130,9 +130,9 @@ impl Loader {
                 });
                 (bytes.into(), source.clone(), signer)
             }
-            Source::Registry(artifact) => {
+            PolicySource::Registry(artifact) => {
                 let pulled = registry::pull(artifact, held, trust).with_context(unreachable)?;
-                (pulled.bytes.into(), Source::Registry(pulled.pinned), pulled.signer)
+                (pulled.bytes.into(), PolicySource::Registry(pulled.pinned), pulled.signer)
             }
         };
         let signer = signer.transpose()?;

@@ -10,14 +10,14 @@ const BUILTIN: &str = "builtin";
 
 /// `builtin`, `oci://REGISTRY/NAME:TAG`, `oci://REGISTRY/NAME@sha256:...` or a path.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum Source {
+pub enum PolicySource {
     #[default]
     Builtin,
     File(PathBuf),
     Registry(Artifact),
 }
 
-impl FromStr for Source {
+impl FromStr for PolicySource {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -31,7 +31,7 @@ impl FromStr for Source {
     }
 }
 
-impl fmt::Display for Source {
+impl fmt::Display for PolicySource {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Builtin => formatter.write_str(BUILTIN),

@@ -9,17 +9,16 @@ use crate::{Entry, Inventory};
 /// The prefix that Slinky uses too.
 pub const DEFAULT_PREFIX: &str = "k8s/";
 
-/// The Slurm nodes for which an inventory declares features.
+/// An inventory's Slurm nodes, with the features that it declares for them.
 pub fn declared(inventory: &Inventory) -> Vec<FeatureNode> {
     let mut nodes = Vec::new();
-    for Entry { names, features, .. } in &inventory.entries {
-        let Some(declared) = features else { continue };
+    for Entry { names, features, labels, .. } in &inventory.entries {
         let node = |name: &String, origin| FeatureNode {
             name: name.clone(),
             origin,
-            declared: declared.clone(),
-            undeclared: false,
-            labels: String::new(),
+            declared: features.clone().unwrap_or_default(),
+            undeclared: features.is_none(),
+            labels: labels.clone(),
             held: None,
         };
         for name in names {

@@ -19,6 +19,8 @@ pub(super) fn keep_blanked(
     pass: &mut PassContext,
 ) {
     let had = BTreeSet::from_iter(hostlist::expand(&pass.store.get().with_features).unwrap_or_default());
+    // A column that has gone must not leave these nodes with only what the policy adds.
+    declared.retain(|node| !(node.undeclared && had.contains(&node.name)));
     let is_blank = |node: &FeatureNode| node.declared.trim_matches([' ', ',']).is_empty();
     let mut have = BTreeSet::from_iter(declared.iter().filter(|node| !is_blank(node)).map(|node| node.name.clone()));
     let lost = declared.iter().map(|node| &node.name).filter(|name| had.contains(*name) && !have.contains(*name));
@@ -38,7 +40,7 @@ pub(super) fn keep_blanked(
         }
     }
     // An inventory without the column changes nothing, so Slurm's nodes still have what they had.
-    let listed: BTreeSet<_> = declared.iter().map(|node| &node.name).collect();
+    let listed: BTreeSet<_> = declared.iter().filter(|node| !node.undeclared).map(|node| &node.name).collect();
     let names = have.iter().chain(had.iter().filter(|name| !listed.contains(name) && listed.is_empty()));
     let names = hostlist::compress(names.map(String::as_str));
     // A full disk must not stop the features.

@@ -33,12 +33,14 @@ pub(super) struct FeatureSync {
     refusals: BTreeMap<String, String>,
     /// A failed batch can leave a node that shows a feature which jobs cannot ask for, until it is written again.
     in_doubt: BTreeSet<String>,
+    /// Whether a policy has given features to nodes that declare none, so that the next policy can take them away.
+    owns_undeclared: bool,
 }
 
 impl FeatureSync {
     pub fn new(prefix: String, decider: Decider) -> Self {
         let (conflicts, refusals, in_doubt) = Default::default();
-        Self { prefix, decider, decided: None, conflicts, refusals, in_doubt }
+        Self { prefix, decider, decided: None, conflicts, refusals, in_doubt, owns_undeclared: false }
     }
 
     pub fn forget_answer(&mut self) {
@@ -77,11 +79,15 @@ impl FeatureSync {
 
     async fn plan(&mut self, desired: &DesiredState, cluster: &Cluster) -> Result<Arc<FeaturePlan>> {
         let held = |name: &str| cluster.nodes.get(name).map(|node| node.features());
-        let question = Arc::new(question(&self.prefix, desired.declared.clone(), held, desired.layout.clone()));
+        let mut nodes = desired.declared.clone();
+        self.owns_undeclared &= nodes.iter().any(|node| node.undeclared);
+        nodes.iter_mut().for_each(|node| node.undeclared &= !self.owns_undeclared);
+        let question = Arc::new(question(&self.prefix, nodes, held, desired.layout.clone()));
         if let Some((_, plan)) = self.decided.as_ref().filter(|(asked, _)| *asked == question) {
             return Ok(plan.clone());
         }
         let plan = Arc::new(self.decider.decide_on("Slurm features", question.clone()).await?.answer);
+        self.owns_undeclared |= plan.takes_undeclared;
         self.decided = Some((question, plan.clone()));
         Ok(plan)
     }

@@ -13,21 +13,21 @@ use berth_host_k8s::modelplane;
 use berth_input::Input;
 use berth_input::report::{one_line, printable};
 use berth_layout::{Basis, LedgerFile};
-use berth_rollout::Source;
+use berth_rollout::PolicySource;
 use serde::Serialize;
 use serde_json::json;
 
 use crate::commands::Format;
 use crate::commands::features::{self, PrefixArg};
 use crate::commands::layout::{LayoutArgs, Reading};
-use crate::commands::replay::{RecordedPolicies, title};
+use crate::commands::replay::{RecordedPolicies, changes_since, title};
 use crate::context::{Context, Outcome};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The policy to compare with that of --policy, or with those in a journal [default: that of --policy]
     #[arg(long, value_name = "SOURCE", required_unless_present = "candidate_settings")]
-    candidate: Option<Source>,
+    candidate: Option<PolicySource>,
     /// The candidate's settings: a YAML or JSON file, or a mapping in braces [default: none]
     #[arg(long, value_name = "SETTINGS")]
     candidate_settings: Option<String>,
@@ -67,9 +67,13 @@ struct Comparison {
 impl Comparison {
     /// `active_fails` is whether the active policy has no answer, which excuses no fault of the candidate's.
     fn add(&mut self, case: &dyn Case, time: Option<String>, active: &Policy, active_fails: bool) {
-        self.compared += 1;
         let fault = active_fails.then(|| case.answer(&self.candidate).err()).flatten().filter(Failure::is_policy_fault);
-        let (changes, failures) = match fault.map_or_else(|| case.compare(active, &self.candidate), Err) {
+        self.record(case, time, fault.map_or_else(|| case.compare(active, &self.candidate), Err));
+    }
+
+    fn record(&mut self, case: &dyn Case, time: Option<String>, changes: Result<Vec<Change>, Failure>) {
+        self.compared += 1;
+        let (changes, failures) = match changes {
             Ok(changes) if changes.is_empty() => return,
             Ok(changes) => (changes, Vec::new()),
             Err(Failure::Unsafe(dangers)) => (Vec::new(), dangers.iter().map(one_line).collect()),
@@ -90,7 +94,12 @@ pub fn run(args: &Args, context: &Context) -> anyhow::Result<Outcome> {
     for folder in journals {
         let mut policies = RecordedPolicies::new(context)?;
         journal::read(&folder, |entry| {
-            comparison.add(&*entry.case, Some(entry.time.clone()), &policies.of(&entry)?, entry.outcome.is_err());
+            let time = Some(entry.time.clone());
+            if entry.module.is_some() || context.policy.source.is_some() {
+                comparison.add(&*entry.case, time, &policies.of(&entry)?, entry.outcome.is_err());
+            } else {
+                comparison.record(&*entry.case, time, changes_since(&entry, &comparison.candidate));
+            }
             Ok(())
         })?;
     }

@@ -11,13 +11,14 @@ use super::library::Library;
 use crate::context::Context;
 
 const MANIFEST: &str = include_str!("../../../scaffold/manifest.toml");
-const STARTER: [(&str, &str); 6] = [
+const STARTER: [(&str, &str); 7] = [
     (".gitignore", "/.berth\n/target\n/*.wasm\n"),
     ("src/lib.rs", include_str!("../../../scaffold/lib.rs")),
     ("cases/fleet.yaml", include_str!("../../../scaffold/fleet.yaml")),
     ("cases/closed.case.yaml", include_str!("../../../scaffold/closed.case.yaml")),
     ("cases/racks.csv", include_str!("../../../scaffold/racks.csv")),
     ("cases/slurm-nodes.txt", include_str!("../../../scaffold/slurm-nodes.txt")),
+    ("cases/slurm.case.yaml", include_str!("../../../scaffold/slurm.case.yaml")),
 ];
 
 #[derive(clap::Args)]

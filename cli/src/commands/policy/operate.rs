@@ -6,7 +6,7 @@ use anyhow::{Context as _, ensure};
 use berth_engine::Digest;
 use berth_host_k8s::controller::policy_module::Operator;
 use berth_input::report::printable;
-use berth_rollout::{Approvals, Offer, Source, Status, Store, Version};
+use berth_rollout::{Approvals, Offer, PolicySource, Status, Store, Version};
 
 use crate::commands::Format;
 use crate::context::Context;
@@ -99,7 +99,7 @@ pub fn approve(args: ApproveArgs, context: &Context) -> anyhow::Result<()> {
 pub fn roll_back(target: &Target, context: &Context) -> anyhow::Result<()> {
     let record = target.status(context)?.record;
     let (active, previous) = record.active.zip(record.previous).context("there is no previous policy to return to")?;
-    let can_run = previous.contract.is_some() || previous.source == Source::Builtin.to_string();
+    let can_run = previous.contract.is_some() || previous.source == PolicySource::Builtin.to_string();
     ensure!(can_run, "the previous policy was built for `berth:policy@0.1.0`, which this release cannot run");
     let revision: Digest = active.revision.parse().map_err(anyhow::Error::msg)?;
     target.amend(context, |_| Approvals { approved: None, rolled_back: Some(revision.clone()) })?;

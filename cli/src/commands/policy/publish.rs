@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Context as _;
 use berth_input::report::printable;
 use berth_rollout::registry::{self, Artifact};
-use berth_rollout::{Fetched, Source, Spec};
+use berth_rollout::{Fetched, PolicySource, Spec};
 use serde_json::json;
 
 use crate::commands::Format;
@@ -17,7 +17,7 @@ use crate::loading::loader;
 pub struct PushArgs {
     /// The component
     #[arg(value_name = "FILE")]
-    module: Source,
+    module: PolicySource,
     /// Where it goes, as oci://REGISTRY/NAME:TAG
     artifact: Artifact,
 }
@@ -35,13 +35,13 @@ pub struct PullArgs {
 pub struct InspectArgs {
     /// `builtin`, a file or a registry's artifact [default: that of --policy]
     #[arg(value_name = "SOURCE")]
-    module: Option<Source>,
+    module: Option<PolicySource>,
     /// How to print the result
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Format,
 }
 
-pub fn load(source: &Source, context: &Context) -> anyhow::Result<Fetched> {
+pub fn load(source: &PolicySource, context: &Context) -> anyhow::Result<Fetched> {
     loader()?.module(source, &context.policy.trust()?, None)
 }
 
@@ -52,7 +52,7 @@ pub fn push(args: &PushArgs, context: &Context) -> anyhow::Result<()> {
 }
 
 pub fn pull(args: &PullArgs, context: &Context) -> anyhow::Result<()> {
-    let module = load(&Source::Registry(args.artifact.clone()), context)?.module;
+    let module = load(&PolicySource::Registry(args.artifact.clone()), context)?.module;
     berth_files::replace(&args.output, module.bytes())
         .with_context(|| format!("cannot write `{}`", args.output.display()))?;
     Ok(context.print(&format!("{}\n", module.digest()))?)
@@ -61,7 +61,7 @@ pub fn pull(args: &PullArgs, context: &Context) -> anyhow::Result<()> {
 pub fn inspect(args: &InspectArgs, context: &Context) -> anyhow::Result<()> {
     let source = args.module.clone().or_else(|| context.policy.source.clone()).unwrap_or_default();
     let Fetched { module, source: exact, .. } = load(&source, context)?;
-    let verified = source != Source::Builtin && !context.policy.trust()?.keys.is_empty();
+    let verified = source != PolicySource::Builtin && !context.policy.trust()?.keys.is_empty();
     // Without settings given, a policy that needs some is still worth inspecting.
     let revision = match context.policy.policy_settings {
         Some(_) => context.load(&Spec { source: exact.clone(), ..context.policy.spec()? })?.revision(),

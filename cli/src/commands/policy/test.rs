@@ -8,8 +8,8 @@ use std::process::{Command, Output};
 use anyhow::{Context as _, ensure};
 use berth_engine::types::Finding;
 use berth_input::report::printable;
-use berth_input::{Document, Source as Text};
-use berth_rollout::{Settings, Source, Spec};
+use berth_input::{Document, Source};
+use berth_rollout::{PolicySource, Settings, Spec};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -87,7 +87,7 @@ pub fn run(args: &Args, context: &Context) -> anyhow::Result<Outcome> {
         None => {
             let has_settings = given.is_some() || cases.iter().any(|case| case.settings.is_some());
             ensure!(has_settings, "`{}` has no Cargo.toml and no {}", home.display(), SETTINGS_FILES[0]);
-            module = Source::Builtin.to_string().into();
+            module = PolicySource::Builtin.to_string().into();
         }
     }
     let source = module.to_string_lossy().parse().map_err(anyhow::Error::msg)?;
@@ -125,7 +125,7 @@ fn read_cases(folder: &Path) -> anyhow::Result<Vec<Case>> {
     files.sort();
     let mut cases = Vec::new();
     for file in files {
-        for document in Document::read_all(&Text::read(&file)?)? {
+        for document in Document::read_all(&Source::read(&file)?)? {
             cases.push(document.parse()?);
         }
     }

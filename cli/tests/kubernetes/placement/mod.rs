@@ -3,7 +3,6 @@
 mod churn;
 mod definitions;
 mod faults;
-mod future;
 mod gangs;
 mod lifecycle;
 mod recovery;

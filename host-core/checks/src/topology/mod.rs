@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 use berth_engine::topology::{Alias, Block, Domain, History, Layout, LayoutInput, Ledger, Rack};
 use berth_engine::types::Finding;
 
-use crate::{Change, Decision};
+use crate::{Change, Decision, Impact};
 use berth_topology::features::is_safe_node_name;
 use berth_topology::slots;
 
@@ -30,6 +30,20 @@ impl Decision for LayoutInput {
 
     fn changes(&self, before: &Layout, after: &Layout) -> Vec<Change> {
         changes::between(&before.ledger, &after.ledger)
+    }
+
+    fn after(&self, answer: &Layout) -> Option<Self> {
+        let is_settled = match &self.history {
+            History::Unrecorded => true,
+            History::Ledger(before) => *before == answer.ledger,
+            History::Fresh | History::Seed(_) => false,
+        };
+        (!is_settled).then(|| Self { history: History::Ledger(answer.ledger.clone()), ..self.clone() })
+    }
+
+    fn losses(&self, answer: &Layout) -> Vec<Change> {
+        let History::Ledger(before) = &self.history else { return Vec::new() };
+        changes::between(before, &answer.ledger).into_iter().filter(|it| it.impact == Impact::TakesAway).collect()
     }
 }
 

@@ -3,7 +3,11 @@
 //! A journal is a folder of numbered segments. A segment is a folder that stands by itself: the modules that decided,
 //! and a file of JSON lines. The first line gives the format. A large value is written once, as a part, and decisions
 //! name it by its digest.
+//!
+//! Questions and answers are stored as JSON text in the terms of one version of the contract, which the format's number
+//! fixes. A change to the contract therefore needs a new number, and a module like `format_1` that rewrites the old JSON.
 
+mod format_1;
 mod read;
 mod write;
 
@@ -18,7 +22,7 @@ use serde_json::value::RawValue;
 pub use self::read::{Entry, is_journal, read};
 pub use self::write::Journal;
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 const LINES: &str = "decisions.journal";
 
 #[derive(Serialize, Deserialize)]

@@ -111,13 +111,15 @@ impl Segment {
         Ok(segment)
     }
 
-    /// Goes on with a segment only if it is whole.
+    /// Goes on with a segment only if it is whole and has this format.
     fn resume(folder: PathBuf) -> Option<Self> {
         let text = fs::read(folder.join(LINES)).ok().filter(|text| text.ends_with(b"\n"))?;
         let mut parts = HashSet::new();
         for (_, line) in lines(&text) {
-            if let Line::Part { digest, .. } = line.ok()? {
-                parts.insert(digest);
+            match line.ok()? {
+                Line::Format(format) if format != FORMAT => return None,
+                Line::Part { digest, .. } => drop(parts.insert(digest)),
+                _ => {}
             }
         }
         Some(Self { folder, parts })
@@ -150,7 +152,7 @@ fn check_format(segment: &Path) -> anyhow::Result<()> {
     let mut first = Vec::new();
     BufReader::new(File::open(segment.join(LINES))?).read_until(b'\n', &mut first)?;
     match serde_json::from_slice(&first) {
-        Ok(Line::Format(format)) if format != FORMAT => {
+        Ok(Line::Format(format)) if format > FORMAT => {
             bail!("it has format {format}, and this release writes {FORMAT}")
         }
         _ => Ok(()),

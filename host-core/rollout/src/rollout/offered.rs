@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use berth_engine::Module;
 
-use crate::{Candidate, Loader, Offer, Source, Spec, State, Unreachable};
+use crate::{Candidate, Loader, Offer, PolicySource, Spec, State, Unreachable};
 use berth_service::{Fingerprint, fingerprint};
 
 pub(super) struct Offered {
@@ -26,7 +26,7 @@ impl Offered {
 
     pub fn current(&mut self, spec: &Spec, loader: &Loader, active: &Module) -> &Result<Candidate, Offer> {
         let files: Vec<_> = spec.files().iter().map(|file| fingerprint(file)).collect();
-        let is_remote = matches!(spec.source, Source::Registry(_));
+        let is_remote = matches!(spec.source, PolicySource::Registry(_));
         let stale = self
             .loaded
             .take_if(|old| old.spec != *spec || old.files != files || (is_remote && old.at.elapsed() >= self.poll));

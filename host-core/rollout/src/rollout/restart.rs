@@ -6,7 +6,9 @@ use anyhow::Context;
 use berth_engine::{Digest, LoadError, Policy};
 
 use super::{Rollout, RolloutSpec};
-use crate::{Candidate, Offer, PublicKey, Source, Spec, State, Status, Store, Trust, Unreachable, Untrusted, Version};
+use crate::{
+    Candidate, Offer, PolicySource, PublicKey, Spec, State, Status, Store, Trust, Unreachable, Untrusted, Version,
+};
 
 /// Whether a start failed for a module that was built for an earlier contract. A daemon then waits for a new one.
 pub fn needs_rebuild(error: &anyhow::Error) -> bool {
@@ -52,8 +54,9 @@ impl Rollout {
                     Err(_) => return Err(lost),
                 };
                 let revision = offered.policy.revision();
-                let is_rebuilt =
-                    is_outdated && offered.source != Source::Builtin && offered.policy.settings() == recorded.settings;
+                let is_rebuilt = is_outdated
+                    && offered.source != PolicySource::Builtin
+                    && offered.policy.settings() == recorded.settings;
                 if is_rebuilt || self.approvals(wanted).unwrap_or_default().approved.as_ref() == Some(&revision) {
                     return self.activate(&offered);
                 }
@@ -86,17 +89,17 @@ impl Rollout {
         flags: &Spec,
     ) -> anyhow::Result<(Candidate, Result<(), Untrusted>)> {
         let digest: Digest = version.digest.parse().map_err(anyhow::Error::msg)?;
-        let source: Source = version.source.parse().map_err(anyhow::Error::msg)?;
+        let source: PolicySource = version.source.parse().map_err(anyhow::Error::msg)?;
         let signer = self.store.as_ref().and_then(|store| store.signer(&digest));
         if let Some(module) = self.kept.iter().find(|module| *module.digest() == digest) {
             let policy = Policy::new(module.clone(), &version.settings);
             return Ok((Candidate { policy, source, signer, warnings: Vec::new() }, Ok(())));
         }
         let pinned = Trust { digest: Some(digest.clone()), keys: Vec::new() };
-        let is_builtin = source == Source::Builtin;
+        let is_builtin = source == PolicySource::Builtin;
         let store = self.store.as_ref().filter(|_| version.contract.is_some() || !is_builtin);
-        let stored =
-            store.and_then(|store| self.loader.module(&Source::File(store.module_file(&digest)), &pinned, None).ok());
+        let stored = store
+            .and_then(|store| self.loader.module(&PolicySource::File(store.module_file(&digest)), &pinned, None).ok());
         let fetched = match stored {
             Some(stored) => stored,
             // After an upgrade the built-in policy is another module, and still the one that was asked for.
@@ -114,8 +117,8 @@ impl Rollout {
         if keys.is_empty() || keys.iter().map(PublicKey::fingerprint).any(|key| Some(key) == restored.signer) {
             return Ok(());
         }
-        if restored.source == Source::Builtin {
-            return if flags.source == Source::Builtin { Ok(()) } else { Err(Untrusted::Builtin) };
+        if restored.source == PolicySource::Builtin {
+            return if flags.source == PolicySource::Builtin { Ok(()) } else { Err(Untrusted::Builtin) };
         }
         let trust = Trust { digest: Some(module.digest().clone()), keys: keys.clone() };
         let verified = self.loader.module(&restored.source, &trust, Some(module));

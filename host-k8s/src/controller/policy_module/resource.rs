@@ -2,7 +2,7 @@
 
 use anyhow::{Context, anyhow, ensure};
 use berth_engine::Digest;
-use berth_rollout::{Approvals, Settings, Source, Spec, Status, Trust};
+use berth_rollout::{Approvals, PolicySource, Settings, Spec, Status, Trust};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::CustomResource;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
@@ -75,7 +75,7 @@ pub struct PolicyModuleStatus {
 }
 
 fn builtin() -> String {
-    Source::Builtin.to_string()
+    PolicySource::Builtin.to_string()
 }
 
 fn any_mapping(_: &mut SchemaGenerator) -> Schema {
@@ -96,7 +96,10 @@ impl PolicyModuleSpec {
             let started = "the controller was started with `--policy-key`";
             let are_known = keys.iter().all(|key| flags.trust.keys.contains(key));
             ensure!(are_known, "spec.publicKeys: {started}, and takes no other key");
-            ensure!(source != Source::Builtin, "spec.source: {started}, and the built-in policy has no signature");
+            ensure!(
+                source != PolicySource::Builtin,
+                "spec.source: {started}, and the built-in policy has no signature"
+            );
             keys = if keys.is_empty() { flags.trust.keys.clone() } else { keys };
         }
         let mut digest = digest(&self.digest);
