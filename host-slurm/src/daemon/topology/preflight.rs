@@ -82,3 +82,11 @@ pub(super) fn unlisted<'a>(wanted: impl Iterator<Item = &'a Topology> + Clone, p
         false => Some(Finding::note("unlisted-nodes", message).with_help(effect)),
     }
 }
+
+/// They may be dynamic nodes that have yet to register, or mistyped.
+pub(super) fn unknown<'a>(wanted: impl Iterator<Item = &'a Topology>, pass: &PassContext) -> Option<Finding> {
+    let listed = wanted.flat_map(|topology| &topology.blocks).flat_map(|line| &line.nodes);
+    let nodes = Vec::from_iter(listed.filter(|node| !pass.cluster.nodes.contains_key(*node)).map(String::as_str));
+    let message = format!("the layout has nodes that Slurm does not know: {}", some_nodes(nodes.iter().copied()));
+    (!nodes.is_empty()).then(|| Finding::warning("unknown-nodes", message))
+}

@@ -1,29 +1,29 @@
 //! One pass over the topology: look, choose how to apply it, write, and check.
 
-use std::collections::BTreeSet;
-use std::time::{Duration, Instant, SystemTime};
+mod holds;
+mod reload;
+
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Result, anyhow, ensure};
 use berth_engine::types::Finding;
+use berth_layout::ConflictBackoff;
 use berth_layout::preflight::{Override, keep_pinned};
-use berth_layout::{ConflictBackoff, Hold, HoldKind, Liveness, live_nodes};
 use berth_service::Backoff;
-use berth_topology::{Author, Output, Topology, some_nodes};
+use berth_topology::{Author, Output, some_nodes};
 
+use self::holds::{allows, hold_live_nodes, hold_reconfigure};
+use self::reload::Failed;
 use super::gap::{Gap, Part};
 use super::late_nodes::Batch;
 use super::moves::Moves;
-use super::preflight::{Site, unlisted};
-use super::reconfigure::reconfigure;
+use super::preflight::{Site, unknown, unlisted};
 use super::slurm_files::{SlurmFiles, is_not_read};
 use super::{effective, hand_set};
 use crate::daemon::desired::DesiredState;
 use crate::daemon::file::{TopologyFile, changed};
 use crate::daemon::pass::PassContext;
 use crate::daemon::report::{Loading, is_error};
-
-/// Each reconfigure stops slurmctld for a moment, so failed ones are retried this much more slowly than reads.
-const BACKOFF_STRETCH: u32 = 10;
 
 pub(in crate::daemon) struct TopologySync {
     /// None where someone else writes the file.
@@ -33,12 +33,6 @@ pub(in crate::daemon) struct TopologySync {
     late: Batch,
     backoff: Backoff,
     failed: Option<Failed>,
-}
-
-struct Failed {
-    wanted: Vec<Topology>,
-    cause: String,
-    retry: Instant,
 }
 
 /// Slurm as it is, and what it takes to give it the wanted topologies.
@@ -85,7 +79,8 @@ impl TopologySync {
             survey = self.survey(desired, pass).await?;
         }
         self.describe(&survey.gap, pass);
-        pass.report.findings.extend(unlisted(survey.gap.parts.iter().map(|part| &part.wanted), pass));
+        let wanted = survey.gap.parts.iter().map(|part| &part.wanted);
+        pass.report.findings.extend(unlisted(wanted.clone(), pass).into_iter().chain(unknown(wanted, pass)));
         let outcome = self.close(survey, desired, pass).await;
         let is_explained = outcome.is_err() || !pass.report.is_complete() || pass.dry_run;
         if pass.report.loading == Some(Loading::No) && !is_explained {
@@ -187,7 +182,7 @@ impl TopologySync {
                 .push(Finding::error("reload-delayed", "waiting for the new topology to reach slurmctld's files"));
             return Ok(());
         } else {
-            let (hold, remedies) = hold_reconfigure(&survey, pass).await?;
+            let (hold, remedies) = hold_reconfigure(&survey.site, &survey.gap, pass).await?;
             if !allows(hold, Some(&remedies), &mut approved, pass) {
                 return self.change_members_meanwhile(survey.gap, desired, pass).await;
             }
@@ -267,110 +262,4 @@ impl TopologySync {
         }
         Ok(())
     }
-
-    /// Writes the file and reconfigures. If that fails, both the file and Slurm go back to what they had.
-    async fn reload(&mut self, desired: &DesiredState, gap: &Gap, pass: &mut PassContext<'_>) -> Result<()> {
-        let wanted: Vec<_> = gap.parts.iter().map(|part| part.wanted.clone()).collect();
-        if let Some(failed) = self.failed.as_ref().filter(|failed| failed.wanted == wanted) {
-            ensure!(failed.retry <= Instant::now(), "{}", failed.cause);
-        }
-        // Overrides, features and dynamic nodes may have come since the last read.
-        pass.cluster.survey().await?;
-        let Survey { site, gap, findings, .. } = self.survey(desired, pass).await?;
-        if let Some(error) = findings.into_iter().find(is_error) {
-            pass.report.findings.push(error);
-            return Ok(());
-        }
-        let Err(mut error) = self.write_and_reconfigure(&site, &gap, desired, pass).await else {
-            gap.text.iter().for_each(|text| self.conflicts.wrote("", text));
-            self.backoff.succeeded();
-            self.late.served();
-            self.failed = None;
-            return Ok(());
-        };
-        match self.go_back(&site, &gap, pass).await {
-            Ok(false) => {}
-            Ok(true) => error = anyhow!("{error:#}; the last good file is restored"),
-            Err(also) => error = anyhow!("{error:#}; {also:#}"),
-        }
-        let retry = Instant::now() + self.backoff.failed() * BACKOFF_STRETCH;
-        self.failed = Some(Failed { wanted, cause: format!("{error:#}"), retry });
-        Err(error)
-    }
-
-    async fn write_and_reconfigure(
-        &mut self,
-        site: &Site,
-        gap: &Gap,
-        desired: &DesiredState,
-        pass: &mut PassContext<'_>,
-    ) -> Result<()> {
-        self.write(gap, true, pass)?;
-        let text = gap.text.as_ref().or(gap.parts.first().map(|part| &part.output.current.text));
-        reconfigure(site, text.map_or("", String::as_str), pass).await?;
-        if pass.dry_run {
-            return Ok(());
-        }
-        let Survey { gap, moves, .. } = self.survey(desired, pass).await?;
-        ensure!(
-            !gap.lacks_lines() && moves.live.is_empty() && moves.need_reconfigure.is_empty(),
-            "Slurm reconfigured but shows another topology, so it may read another file"
-        );
-        self.describe(&gap, pass);
-        pass.report.findings.extend(moves.overridden_finding(pass));
-        pass.store.update(|state| state.unconfirmed = None)
-    }
-
-    /// Says whether the file was restored.
-    async fn go_back(&self, site: &Site, gap: &Gap, pass: &mut PassContext<'_>) -> Result<bool> {
-        if !self.restore(pass)? {
-            return Ok(false);
-        }
-        (pass.report.written, pass.report.loading) = (Some(false), Some(Loading::No));
-        pass.report.member_changes.clear();
-        let has_read_it = pass.cluster.check().await.is_ok_and(|now| now.started != site.controller.started);
-        if let Some(before) = gap.parts.first().map(|part| &part.output).filter(|before| has_read_it && before.exists) {
-            hand_set::put_back(false, pass).await?;
-            reconfigure(site, &before.current.text, pass).await?;
-        }
-        Ok(true)
-    }
-}
-
-/// Whether a change may go ahead. If not, it is reported.
-fn allows(hold: Option<Hold>, remedies: Option<&str>, approved: &mut Vec<Hold>, pass: &mut PassContext) -> bool {
-    let Some(hold) = hold else { return true };
-    let is_allowed = pass.approvals.allows(&hold);
-    if is_allowed {
-        approved.push(hold)
-    } else {
-        pass.report.hold(hold, remedies)
-    }
-    is_allowed
-}
-
-/// The hold on a reconfigure that could destroy something, and what would make it safe.
-async fn hold_reconfigure(
-    Survey { site, gap, .. }: &Survey,
-    pass: &mut PassContext<'_>,
-) -> Result<(Option<Hold>, String)> {
-    let harms = site.harms(gap, pass).await?;
-    let remedies = Vec::from_iter(BTreeSet::from_iter(harms.iter().map(|harm| harm.remedy))).join(", and ");
-    let message = "the topology needs a reconfigure, which would change more than the topology".into();
-    let effects: Vec<_> = harms.into_iter().map(|harm| harm.effect).collect();
-    let state = format!("{} {}", pass.token_state(), site.controller.started);
-    Ok(((!effects.is_empty()).then(|| Hold::in_state(HoldKind::Reconfigure, message, effects, &state)), remedies))
-}
-
-/// For a layout from the controller. Lines that are renamed have been through the hold on adoption.
-async fn hold_live_nodes(gap: &Gap, pass: &mut PassContext<'_>) -> Result<Option<Hold>> {
-    let mut held = Vec::new();
-    for Part { wanted, effective, .. } in &gap.parts {
-        let Some(effective) = effective else { continue };
-        let mut live = pass.cluster.live(&live_nodes::names(&live_nodes::departures(effective, wanted))).await?;
-        live.retain(|name| !super::moves::has_foreign_override(&pass.cluster.nodes[name], pass.store.get()));
-        let forbidden = live_nodes::forbidden(effective, wanted, &live, |line| effective.line(line).is_some());
-        held.extend(forbidden.into_iter().filter(|it| it.to.is_none() || wanted.line(&it.from).is_some()));
-    }
-    Ok(live_nodes::hold(&held).map(|hold| hold.for_state(&pass.token_state())))
 }
