@@ -29,6 +29,8 @@ pub struct Node {
     #[serde(default)]
     pub(crate) cpu_binding: u32,
     #[serde(default)]
+    pub(crate) gres: String,
+    #[serde(default)]
     pub(crate) slurmd_start_time: Seconds,
     #[serde(default)]
     pub(crate) last_busy: Seconds,

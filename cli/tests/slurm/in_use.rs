@@ -25,6 +25,14 @@ fn a_rack_drops_and_returns_and_a_new_parent_waits_until_partitions_are_kept(tra
     let daemon = site.daemon(&["--grace-period", "0s"]);
     site.by_hand("create PartitionName=urgent Nodes=n[1-2]");
     site.by_hand("create PartitionName=closed Nodes=n[3-4] State=DOWN");
+    site.by_hand("update NodeName=g1 Gres=lic:3");
+    site.once(&[]).exits(1).reports("would lose `Gres=lic:3`");
+    site.by_hand("update NodeName=g1 Gres=lic:2048");
+    if matches!(transport, Transport::Scontrol) {
+        site.by_hand("update PartitionName=q JobDefaults=DefCpuPerGPU=3");
+        site.once(&[]).exits(1).reports("would lose `JobDefaults=DefCpuPerGPU=3`");
+        site.by_hand("update PartitionName=q JobDefaults=DefCpuPerGPU=2");
+    }
     site.by_hand("update NodeName=n3 AvailableFeatures=burn-in,spare ActiveFeatures=burn-in Weight=7");
     let (job, _) = start_job(&site.lab, &["--partition=urgent", "--nodelist=n1"]);
     let (before, is_done) = (site.others_settings(), AtomicBool::new(false));
@@ -93,10 +101,10 @@ fn a_live_node_keeps_its_block_until_it_is_drained_or_the_operator_allows_it(tra
 fn whatever_a_reconfigure_would_undo_holds_it(transport: Transport) {
     let site = nine_nodes(transport);
     site.add_to_slurm_conf(
-        "NodeSet=pair Nodes=n[1-2]\nPartitionName=DEFAULT MaxTime=1-02:03:04\n\
+        "GresTypes=lic\nNodeName=g1 NodeAddr=127.0.0.1 Port=1 State=DOWN Gres=lic:2K\nNodeSet=pair Nodes=n[1-2]\nPartitionName=DEFAULT MaxTime=1-02:03:04\n\
          PartitionName=p Nodes=pair,n5 AllowGroups=root DefMemPerCPU=1 DefaultTime=30:20 Hidden=YES MaxNodes=2k \
          OverSubscribe=FORCE:2 PreemptMode=off Priority=7 State=DRAIN CpuBind=socket TRESBillingWeights=\"CPU=1.0\"\n\
-         PartitionName=q Nodes=\"\" OverSubscribe=EXCLUSIVE MaxTime=INFINITE",
+         PartitionName=q Nodes=\"\" DefCpuPerGPU=2 OverSubscribe=EXCLUSIVE MaxTime=INFINITE",
     );
     site.once(&[]).exits(1).reports("an edit that is not live yet");
     site.lab.write(TOPOLOGY, "BlockName=none\nBlockSizes=2\n");
@@ -115,6 +123,14 @@ fn whatever_a_reconfigure_would_undo_holds_it(transport: Transport) {
             .exits(1)
             .reports(&format!("would lose `{}", change.split([' ', '=']).nth(1).unwrap()));
         site.by_hand(&format!("update PartitionName={back}"));
+    }
+    site.by_hand("update NodeName=g1 Gres=lic:3");
+    site.once(&[]).exits(1).reports("would lose `Gres=lic:3`");
+    site.by_hand("update NodeName=g1 Gres=lic:2048");
+    if matches!(transport, Transport::Scontrol) {
+        site.by_hand("update PartitionName=q JobDefaults=DefCpuPerGPU=3");
+        site.once(&[]).exits(1).reports("would lose `JobDefaults=DefCpuPerGPU=3`");
+        site.by_hand("update PartitionName=q JobDefaults=DefCpuPerGPU=2");
     }
     site.by_hand("update NodeName=n3 AvailableFeatures=burn-in ActiveFeatures=burn-in Weight=7");
     let before = site.others_settings();

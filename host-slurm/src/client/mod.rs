@@ -92,6 +92,14 @@ impl Slurm {
         }
     }
 
+    /// Each partition with its `JobDefaults`, which slurmrestd does not show.
+    pub(crate) async fn job_defaults(&self) -> Result<Vec<(String, String)>> {
+        match self {
+            Self::Rest(_) => Ok(Vec::new()),
+            Self::Scontrol(scontrol) => scontrol.job_defaults().await,
+        }
+    }
+
     /// A failure can leave some of the nodes half updated.
     pub(crate) async fn set(&self, nodes: &[&str], setting: &Setting) -> Result<()> {
         for node in nodes {

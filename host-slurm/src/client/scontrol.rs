@@ -53,6 +53,14 @@ impl Scontrol {
         Ok(super::parse_json::<PartitionList>(&self.run(&["--all", JSON, "show", "partitions"]).await?)?.partitions)
     }
 
+    /// The JSON lacks them.
+    pub(super) async fn job_defaults(&self) -> Result<Vec<(String, String)>> {
+        let text = self.run(&["--all", "--oneliner", "show", "partitions"]).await?;
+        let value = |line: &str, key: &str| line.split(' ').find_map(|pair| pair.strip_prefix(key)).map(String::from);
+        let text = String::from_utf8_lossy(&text);
+        Ok(text.lines().filter_map(|line| value(line, "PartitionName=").zip(value(line, "JobDefaults="))).collect())
+    }
+
     pub(super) async fn set(&self, nodes: &[&str], setting: &Setting) -> Result<()> {
         self.run(&Vec::from_iter(setting.arguments(&nodes.join(",")).iter().map(String::as_str))).await.map(drop)
     }

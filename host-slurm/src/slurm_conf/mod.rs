@@ -1,5 +1,6 @@
 //! `slurm.conf`, which a reconfigure makes Slurm return to.
 
+mod gres;
 mod partitions;
 #[cfg(test)]
 mod tests;
@@ -10,7 +11,8 @@ use std::time::SystemTime;
 use berth_topology::conf_syntax::{Conf, Statement};
 use berth_topology::hostlist;
 
-pub(crate) use self::partitions::{Keeps, changed_partitions};
+pub(crate) use self::gres::changed_gres;
+pub(crate) use self::partitions::{Keeps, changed_job_defaults, changed_partitions};
 
 pub(crate) struct SlurmConf {
     pub conf: Conf,

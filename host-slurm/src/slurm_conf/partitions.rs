@@ -92,9 +92,7 @@ pub(crate) fn changed_partitions(
         }
         let (unknown, known): (Vec<_>, Vec<_>) = differences.into_iter().partition(|(.., value)| value.is_none());
         for (keeps, key, value) in known {
-            let value = value.unwrap_or_default();
-            changes
-                .push((keeps, format!("the partition `{name}` would lose `{key}={value}`, which `slurm.conf` lacks")));
+            changes.push((keeps, would_lose(name, key, &value.unwrap_or_default())));
         }
         if let Some((keeps, key, _)) = unknown.into_iter().max() {
             changes.push((
@@ -106,6 +104,23 @@ pub(crate) fn changed_partitions(
     let deleted = records.into_keys().map(|name| format!("the partition `{name}` was deleted, and would come back"));
     changes.extend(deleted.map(|change| (Keeps::Everything, change)));
     changes
+}
+
+/// The partitions, of those given with their `JobDefaults`, that have others in the file. No flag keeps these.
+pub(crate) fn changed_job_defaults(live: Vec<(String, String)>, file: &SlurmConf) -> Vec<(Keeps, String)> {
+    let records: BTreeMap<_, _> = file.records("partitionname").collect();
+    let differs = |(name, defaults): &(String, String)| {
+        let record = records.get(name.as_str()).cloned().unwrap_or_default();
+        let written = ["defcpupergpu", "defmempergpu"].map(|key| Some(format!("{key}={}", number(record.get(key)?))));
+        let defaults = defaults.trim_start_matches("(null)").to_lowercase();
+        BTreeSet::from_iter(defaults.split_terminator(',')) != written.iter().flatten().map(String::as_str).collect()
+    };
+    let effect = |(name, defaults): (String, String)| (Keeps::Everything, would_lose(&name, "JobDefaults", &defaults));
+    live.into_iter().filter(differs).map(effect).collect()
+}
+
+fn would_lose(partition: &str, key: &str, value: &str) -> String {
+    format!("the partition `{partition}` would lose `{key}={value}`, which `slurm.conf` lacks")
 }
 
 struct Compared<'a> {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
-use berth_topology::{Shape, Topology};
+use berth_topology::{Shape, Topology, some_nodes};
 
 use super::effective::effective;
 use super::gap::Gap;
@@ -14,12 +14,14 @@ use super::{hand_set, late_nodes};
 use crate::client::SUSPEND_EXCLUSIONS;
 use crate::daemon::pass::PassContext;
 use crate::daemon::state::Read;
-use crate::slurm_conf::{Keeps, changed_partitions};
+use crate::slurm_conf::{Keeps, changed_gres, changed_job_defaults, changed_partitions};
 
 /// A slurmctld in the foreground answers before it restarts, so the restart is looked for this often.
 const RESTART_LOOKS: u32 = 10;
 const RESTART_PAUSE: Duration = Duration::from_millis(200);
 
+const PENDING_EDIT: &str =
+    "`slurm.conf` has an edit that is not live yet: it would go live, and what was set on running nodes would be lost";
 const KEEP_PARTITIONS: &str = "set `ReconfigFlags=KeepPartInfo` in `slurm.conf`";
 const WRITE_PARTITIONS: &str = "make the partitions in `slurm.conf` the running ones";
 const RECONFIGURE: &str = "take the edit back, or run `scontrol reconfigure` when it is ready";
@@ -59,17 +61,23 @@ impl Site {
         let keeps = keeps.map_or(Keeps::Nothing, |(_, keeps)| keeps);
         match self.has_pending_edit() {
             Some(false) => {}
-            Some(true) => add("`slurm.conf` has an edit that is not live yet, and would go live".into(), RECONFIGURE),
+            Some(true) => add(PENDING_EDIT.into(), RECONFIGURE),
             None => add(
                 "Berth cannot tell whether `slurm.conf` has been edited".into(),
                 "name slurmctld's file with `--slurm-conf`",
             ),
         }
         if let Some(file) = &self.file {
-            for (needs, effect) in
-                changed_partitions(&self.partitions, file, &pass.cluster.nodes).into_iter().filter(|it| it.0 > keeps)
-            {
+            let mut changes = changed_partitions(&self.partitions, file, &pass.cluster.nodes);
+            changes.extend(changed_job_defaults(pass.cluster.slurm.job_defaults().await?, file));
+            for (needs, effect) in changes.into_iter().filter(|it| it.0 > keeps) {
                 add(effect, if needs == Keeps::Everything { WRITE_PARTITIONS } else { KEEP_PARTITIONS });
+            }
+            for (gres, nodes) in changed_gres(file, &pass.cluster.nodes) {
+                add(
+                    format!("{} would lose `Gres={gres}`, which `slurm.conf` lacks", some_nodes(nodes)),
+                    "make the nodes' `Gres` in `slurm.conf` the running ones",
+                );
             }
         } else if keeps < Keeps::Info {
             add(
