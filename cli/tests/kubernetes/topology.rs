@@ -80,7 +80,7 @@ impl Site {
 
     #[track_caller]
     fn wait_for_conf(&self, conf: &str) {
-        wait_until(&format!("the ConfigMap to hold\n{conf}"), || self.conf() == conf);
+        wait_until(&format!("the ConfigMap to hold\n{conf}"), || lines(&self.conf()) == lines(conf));
     }
 
     /// A field of each Node's metadata, by name.
@@ -97,6 +97,11 @@ impl Site {
     fn lose_ledger(&self) {
         self.0.kubectl(&["-n", NAMESPACE, "delete", "configmap", "berth-ledger-fabric"]);
     }
+}
+
+/// Without the comment at the top, which has a checksum.
+fn lines(conf: &str) -> String {
+    conf.split_inclusive('\n').filter(|line| !line.starts_with('#')).collect()
 }
 
 /// The controller's writes, once it has gone quiet.
@@ -210,7 +215,10 @@ fn a_risky_change_waits_for_the_operator() {
     site.add_racks(&["d0/r1"]);
     site.ledger(&["rebuild"]).exits(0);
     site.reaches("LaidOut");
-    assert!(site.conf().starts_with(&whole.replace("BlockSizes=2,16\n", "BlockName=domain_d0_b01 Nodes=d0r1n[1-2]\n")));
+    assert!(
+        lines(&site.conf())
+            .starts_with(&lines(&whole).replace("BlockSizes=2,16\n", "BlockName=domain_d0_b01 Nodes=d0r1n[1-2]\n"))
+    );
 
     site.delete_nodes(&format!("{PARENT}=d2,{BASE}=r3"));
     site.add_racks(&["d2/r9"]);
