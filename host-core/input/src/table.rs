@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use berth_engine::types::Finding;
-use csv::{ReaderBuilder, StringRecord, Trim};
+use csv::{ReaderBuilder, StringRecord};
 
 use crate::report::{Problem, nearest};
 use crate::source::Source;
@@ -35,14 +35,18 @@ pub struct Header<'a> {
 
 #[derive(Debug)]
 pub struct Row {
-    cells: StringRecord,
+    record: StringRecord,
     bytes: Range<usize>,
 }
 
 impl Row {
     /// The cell in a column that [`Table::column`] found. Empty where the row is short.
     pub fn cell(&self, column: usize) -> &str {
-        self.cells.get(column).unwrap_or_default()
+        self.record.get(column).unwrap_or_default().trim()
+    }
+
+    fn cells(&self) -> impl Iterator<Item = &str> {
+        self.record.iter().map(str::trim)
     }
 
     /// A spreadsheet's own `#REF!`, and a number such as `#1`, are data.
@@ -53,7 +57,7 @@ impl Row {
 
     /// Whether a cell runs over several lines without a quote that closes it at its end.
     fn has_stray_quote(&self, source: &Source, separator: u8) -> bool {
-        if !self.cells.iter().any(|cell| cell.contains('\n')) {
+        if !self.cells().any(|cell| cell.contains('\n')) {
             return false;
         }
         let parts: Vec<_> = source.text.get(self.bytes.clone()).unwrap_or_default().split('"').collect();
@@ -64,7 +68,7 @@ impl Row {
     }
 
     fn names(&self) -> Vec<String> {
-        self.cells.iter().map(|cell| cell.trim_start_matches(['#', '\u{feff}']).trim().to_lowercase()).collect()
+        self.cells().map(|cell| cell.trim_start_matches(['#', '\u{feff}']).trim().to_lowercase()).collect()
     }
 }
 
@@ -82,7 +86,7 @@ impl Table {
         });
         // Where no row has a known name, the fullest is likelier to be the header than a title above it.
         let distance = |(_, _, row): &(u8, usize, Row)| match present(row) {
-            0 => (required.len(), Reverse(row.cells.iter().filter(|cell| !cell.is_empty()).count())),
+            0 => (required.len(), Reverse(row.cells().filter(|cell| !cell.is_empty()).count())),
             present => (required.len() - present, Reverse(0)),
         };
         let Some((separator, index, header)) = candidates.min_by_key(distance) else {
@@ -101,8 +105,8 @@ impl Table {
             if repeats_header || row.is_comment() {
                 continue;
             }
-            if row.cells.iter().skip(table.header.len()).any(|cell| !cell.is_empty()) {
-                let message = format!("this row has {} cells and the header {}", row.cells.len(), table.header.len());
+            if row.cells().skip(table.header.len()).any(|cell| !cell.is_empty()) {
+                let message = format!("this row has {} cells and the header {}", row.record.len(), table.header.len());
                 let help = format!("put a cell that holds `{}` in double quotes", separator.escape_ascii());
                 return Err(table.problem(&row, Finding::error("invalid-row", message).with_help(help)));
             }
@@ -126,7 +130,7 @@ impl Table {
             let finding = match (self.header.iter().filter(|own| *own == name).count(), misspelt) {
                 (2.., _) => Finding::error("duplicate-column", format!("two columns are named `{name}`")),
                 (0, _) if required.contains(&name) => {
-                    let own = Vec::from_iter(row.cells.iter().filter(|cell| !cell.is_empty()).take(SHOWN_COLUMNS));
+                    let own = Vec::from_iter(row.cells().filter(|cell| !cell.is_empty()).take(SHOWN_COLUMNS));
                     let message = format!("no column is named `{name}`; there are `{}`", own.join("`, `"));
                     Finding::error("missing-column", message).at(name)
                 }
@@ -155,7 +159,7 @@ impl Table {
         let line = self.source.text.get(row.bytes.clone()).unwrap_or_default();
         let cell = self.column(&finding.path).and_then(|column| {
             let end_of = |from: usize, cell: &str| Some(from + line[from..].find(cell)? + cell.len());
-            let end = row.cells.iter().take(column + 1).try_fold(0, end_of)?;
+            let end = row.cells().take(column + 1).try_fold(0, end_of)?;
             Some(end - row.cell(column).len()..end).filter(|cell| !cell.is_empty())
         });
         let within = cell.unwrap_or(line.len() - line.trim_start().len()..line.trim_end().len());
@@ -170,11 +174,15 @@ fn is_formula_error(cell: &str) -> bool {
 /// The rows that are not empty. With rows of any length allowed, no text is invalid CSV.
 fn rows(source: &Source, separator: u8) -> impl Iterator<Item = Row> {
     let mut builder = ReaderBuilder::new();
-    builder.delimiter(separator).has_headers(false).flexible(true).trim(Trim::All);
+    builder.delimiter(separator).has_headers(false).flexible(true);
     let mut reader = builder.from_reader(source.text.as_bytes());
+    // A record that starts empty grows several times, so each starts as large as the last.
+    let mut size = (0, 0);
     let all = std::iter::from_fn(move || {
-        let (start, mut cells) = (reader.position().byte() as usize, StringRecord::new());
-        reader.read_record(&mut cells).ok()?.then(|| Row { cells, bytes: start..reader.position().byte() as usize })
+        let (start, mut record) = (reader.position().byte() as usize, StringRecord::with_capacity(size.0, size.1));
+        let is_read = reader.read_record(&mut record).ok()?;
+        size = (record.as_slice().len() + 8, record.len() + 1);
+        is_read.then(|| Row { record, bytes: start..reader.position().byte() as usize })
     });
-    all.filter(|row| row.cells.iter().any(|cell| !cell.is_empty()))
+    all.filter(|row| row.cells().any(|cell| !cell.is_empty()))
 }

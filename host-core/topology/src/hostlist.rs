@@ -36,11 +36,15 @@ pub(crate) fn expand_within(hostlist: &str, allowance: &mut usize) -> Result<Vec
         inside = character == '[' || (inside && character != ']');
         !inside && (character == ',' || character.is_whitespace())
     });
-    let mut names = Vec::new();
+    let mut names = Vec::with_capacity(1);
     for item in items.filter(|item| !item.is_empty()) {
         let pattern = Pattern::parse(item)?;
         *allowance = allowance.checked_sub(pattern.count()).ok_or(Error::TooMany)?;
-        names.extend(pattern.names());
+        if pattern.parts.is_empty() {
+            names.push(item.into());
+        } else {
+            names.extend(pattern.names());
+        }
     }
     Ok(names)
 }

@@ -56,8 +56,7 @@ impl Fabric {
             let bytes = end..end + line.trim_end().len();
             end += line.len();
             if let Some((guid, description)) = header(line, "Switch") {
-                let managed = description.strip_prefix("MF0;").and_then(|rest| rest.split(':').next());
-                self.by_guid.entry(guid.into()).or_default().name = managed.unwrap_or(guid).into();
+                self.by_guid.entry(guid.into()).or_default().name = switch_name(description).unwrap_or(guid).into();
                 current = Some(guid);
             } else if header(line, "Ca").or(header(line, "Rt")).is_some() {
                 (current, has_adapters) = (None, true);
@@ -134,6 +133,12 @@ impl Fabric {
         let help = "`rdma-ndd` on a host gives its adapters the host's name";
         (self.unnamed > 0).then(|| Finding::note("unnamed-adapters", message).with_help(help))
     }
+}
+
+/// From a managed switch's `MF0;leaf-1:MQM9700/U1`, or the one word that a node name map gives it.
+fn switch_name(description: &str) -> Option<&str> {
+    let managed = description.strip_prefix("MF0;").and_then(|rest| rest.split(':').next());
+    managed.or(Some(description).filter(|word| !word.contains(char::is_whitespace)))
 }
 
 /// The host in an adapter's description, such as `gb001 mlx5_0`.

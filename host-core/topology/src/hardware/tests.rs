@@ -80,6 +80,8 @@ fn only_named_hosts_are_taken_from_a_fabric_and_joined_by_their_short_names() {
     let switches: Vec<_> = inventory.switches.iter().map(|it| (&*it.name, &*it.hosts, &*it.links)).collect();
     assert_eq!(switches, [("leaf-a", "N1", &[1][..]), ("S-02", "", &[0])]);
     assert!(inventory.findings[0].message.contains("2 adapters"));
+    let mapped = read(&FABRIC.replace("Quantum Mellanox Technologies", "spine-1")).unwrap();
+    assert_eq!(mapped.switches[1].name, "spine-1");
 }
 
 #[test]
