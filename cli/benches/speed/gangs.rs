@@ -128,7 +128,7 @@ pub fn run() {
     let runs: Vec<_> =
         (0..15).map(|_| questions.each_ref().map(|it| milliseconds(|| drop(STANDARD.ask(it).unwrap())))).collect();
     println!();
-    heading(&[format!("One call on {nodes} nodes, half of them held"), "Time".into()]);
+    heading(&[&format!("One call on {nodes} nodes, half of them held"), "Time"]);
     row(&["With no deployment".into(), ms(median(runs.iter().map(|run| run[0])))]);
     row(&["More for a gang of 16".into(), ms(median(runs.iter().map(|run| run[1] - run[0])))]);
 }

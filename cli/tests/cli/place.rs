@@ -126,6 +126,12 @@ fn bad_input_is_named_with_its_place_and_its_fix() {
         (format!("nodeSelector: {{devices: [{gpu}, {gpu}]}}"), "`gpu` is listed twice"),
         ("nodeSelector: {devices: [{name: gpu, selectors: [{cel: device.drivr}]}]}".into(), "^^^^^"),
         (r#"nodeSelector: {cel: 'attributes["a.b/c"] == 1'}"#.into(), r#"cel: 'device.attributes["a.b"].c == 1'"#),
+        (
+            format!(
+                "tolerations: [{{}}], template: {{spec: {{engines: [{{name: a, members: [{{nodeSelector: {{devices: [{gpu}]}}}}]}}]}}}}"
+            ),
+            "model, spec.tolerations[0].key",
+        ),
         (format!("replicas: 4000000000, nodeSelector: {{devices: [{gpu}]}}"), "from 0 to 10000"),
         (
             format!(
@@ -237,5 +243,5 @@ fn a_policy_sees_labels_and_the_default_namespace_which_objects_leave_out() {
     let objects = list([class("h100", H100), chat]);
     let seen = berth_host_k8s::modelplane::read(&read(&objects)).unwrap().input.deployments.remove(0);
     assert_eq!((&*seen.namespace, &*seen.labels[0].key, &*seen.labels[0].value), ("default", "tier", "gold"));
-    assert!(!run(command().args(["place", "-", "-o", "yaml"]), &objects).exits(0).stdout.contains("namespace"));
+    assert!(!run(command().args(["place", "-", "-o", "yaml"]), &objects).exits(0).stdout.contains("namespace:"));
 }

@@ -135,8 +135,11 @@ fn a_dump_gives_gangs_their_racks_and_capacity_its_figures() {
         [0, 1].map(|at| pick(&report["deployments"][at], &["name", "more"])),
         [json!(["six", 2]), json!(["three", 4])]
     );
-    capacity(&["--without", "b1"]).exits(0).prints("Pod default/other: fits elsewhere");
+    capacity(&["--without", "b1"]).exits(0).prints("Pod other: fits elsewhere");
     capacity(&["--without", "d0", "--without", "d1"]).exits(1).prints("fits nowhere else");
+    berth(&["capacity", "examples/racks-in-use.yaml", "--without", "d2_b02"])
+        .exits(0)
+        .prints("ResourceClaim ml/notebook-4: fits elsewhere");
     capacity(&["--without", "b9"]).exits(2).reports("there is no node, block or domain `b9`");
     capacity(&["-o", "map"]).exits(0).prints("d0  b0 ···· 4  b1 ▄··· 3");
     assert_eq!(capacity(&["-o", "svg"]).exits(0).stdout.matches(r#"<rect class="idle""#).count(), 15 + 1);

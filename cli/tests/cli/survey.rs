@@ -32,7 +32,7 @@ fn on(subcommand: &str, objects: impl IntoIterator<Item = Value>) -> Ran {
 fn discovered_classes_have_the_published_figures_and_take_a_deployment() {
     let classes = berth(&["discover", CLUSTER, "-o", "json"]).exits(0).json();
     let names: Vec<_> = classes["items"].as_array().unwrap().iter().map(|class| &class["metadata"]["name"]).collect();
-    assert_eq!(names, ["nvidia-h100-80gb-hbm3-8x", "nvidia-h200-8x", "nvidia-l4-1x"]);
+    assert_eq!(names, ["nvidia-h100-80gb-hbm3-8x", "nvidia-h200-8x", "nvidia-l4-1x", "local"]);
     let h200 = &classes["items"][1]["spec"]["devices"][0];
     assert_eq!((&h200["count"], &h200["capacity"]["memory"]["value"]), (&json!(8), &json!("143771Mi")));
     assert!(!classes.to_string().contains("uuid"));

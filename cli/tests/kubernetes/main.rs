@@ -8,6 +8,7 @@ mod cells;
 mod connection;
 mod explain;
 mod fleets;
+mod lease;
 mod newer_field;
 mod operation;
 mod placement;

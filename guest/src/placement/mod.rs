@@ -56,8 +56,9 @@ pub fn place(policy: &impl Policy, mut input: PlacementInput) -> Result<Plan, Re
     let shapes = Shapes::new(&catalog, &fleet);
     let mut jobs: Vec<_> = workloads.iter().map(|workload| Job::new(&policy, &shapes, workload)).collect();
     let mut planner = Planner::new(&policy, Room::new(&catalog, &fleet, &BTreeSet::new()), input.now());
-    let pools = planner.room.pool_use();
+    let mut pools = planner.room.pool_use();
     planner.plan(&mut jobs);
+    planner.room.add_preferences(&mut pools);
     let mut explained = Outcomes::new(&mut planner.room, &jobs, &mut findings);
     let mut outcomes: Vec<_> = jobs.into_iter().map(|job| explained.of(job)).collect();
     outcomes.extend(invalid.into_iter().map(|it| Outcome::undecided(it, &input.deployments[it as usize])));

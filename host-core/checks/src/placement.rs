@@ -85,11 +85,12 @@ pub fn summary(input: &PlacementInput, deployment: &Deployment, outcome: &Outcom
 
 /// An outcome's misses, those that came nearest to fitting first.
 pub fn by_relevance(outcome: &Outcome) -> Vec<&Miss> {
-    const NEAREST: [&str; 8] = [
+    const NEAREST: [&str; 9] = [
         "no-pods",
         "timed-out",
         "held",
         "no-compute-domain",
+        "pod-cannot-start",
         "no-room",
         "too-few-nodes",
         "too-wide",

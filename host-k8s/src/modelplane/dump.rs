@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use berth_engine::objects::Objects;
-use berth_engine::placement::{Hierarchy, Level, Outcome};
+use berth_engine::placement::{Hierarchy, Level};
 use berth_engine::topology::Ledger;
 use berth_input::report::Problem;
 use berth_input::{Document, Input};
@@ -17,7 +17,7 @@ use super::live::History;
 use super::observed::{Node, Owned, Pod, PodClaim, PriorityClass};
 use super::replicas::Clock;
 use super::status::DeploymentStatus;
-use super::{Declared, GROUP, deployment_documents};
+use super::{Declared, GROUP, Model, deployment_documents};
 use crate::block_topology::resource::BlockTopology;
 use crate::inventory::LABEL_PREFIX;
 
@@ -231,8 +231,8 @@ impl Declared {
     }
 
     /// The objects to apply for one outcome, templates first, in one cluster or in all.
-    pub fn manifests(&self, outcome: &Outcome, histories: &Histories, cluster: Option<&str>) -> Vec<Value> {
-        let (model, none) = (self.model(outcome), History::default());
+    pub fn manifests(&self, model: &Model, histories: &Histories, cluster: Option<&str>) -> Vec<Value> {
+        let (outcome, none) = (model.outcome, History::default());
         let mut placements = model.placements(histories.0.get(outcome.deployment as usize).unwrap_or(&none));
         placements.retain(|placement| cluster.is_none_or(|name| placement.cluster == name));
         let is_wanted = |&pool: &u32| {

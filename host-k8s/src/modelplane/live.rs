@@ -97,7 +97,8 @@ fn hold(cluster: &Cluster, deployment: &Deployment, workload: &Workload) -> Opti
     {
         return Some(format!("it waits for the PersistentVolumeClaim `{name}`, which `modelCacheRef` names"));
     }
-    if cluster.seen.awaits_racks && deployment.engines.iter().any(is_gang) {
+    // Single pods wait too, since they would break up the racks that the gangs are waiting to see.
+    if cluster.seen.awaits_racks {
         return Some("it waits for a new BlockTopology to label its Nodes".into());
     }
     (cluster.seen.lacks_compute_domains && managed.any(|engine| engine.compute_domain))

@@ -11,7 +11,7 @@ use super::names::{
 };
 use super::objects::Model;
 use super::observed::Owned;
-use super::pod::{PodTemplate, Port, Serving};
+use super::pod::{HOSTNAME_LABEL, PodTemplate, Port, Serving};
 use super::status::{GangStatus, Placement};
 use super::workload::is_gang;
 
@@ -73,9 +73,29 @@ impl Model<'_> {
                     .unwrap_or_else(|| named(None)),
             };
             taken.insert(name.clone());
-            self.deployment(placement, (engine, pool), (name, selector), pods, &mut wanted);
+            // Changing these would replace the pods, so they stay as they were when the Deployment was made.
+            let node_terms = known.map_or_else(|| self.node_terms(pool), |known| known.node_terms.clone());
+            self.deployment(placement, (engine, pool), (name, selector), (pods, node_terms), &mut wanted);
         }
         wanted
+    }
+
+    fn block_label(&self) -> Option<&str> {
+        self.input.live.iter().flat_map(|live| &live.hierarchies).find_map(|it| Some(&*it.levels.first()?.label))
+    }
+
+    /// A preference for the nodes and racks of a pool where the policy has found room for single pods.
+    fn node_terms(&self, pool: &str) -> Vec<Value> {
+        let Some(pool) = self.pools.iter().find(|it| self.input.pools[it.pool as usize].name == pool) else {
+            return Vec::new();
+        };
+        let terms =
+            [(100, Some(HOSTNAME_LABEL), &pool.preferred_nodes), (20, self.block_label(), &pool.preferred_racks)];
+        let term = |(weight, key, values): (u32, Option<&str>, &Vec<String>)| {
+            let expression = json!({ "key": key.filter(|_| !values.is_empty())?, "operator": "In", "values": values });
+            Some(json!({ "weight": weight, "preference": { "matchExpressions": [expression] } }))
+        };
+        terms.into_iter().filter_map(term).collect()
     }
 
     /// An engine's position, if the placement runs it as it is written now.
@@ -93,7 +113,7 @@ impl Model<'_> {
         placement: &'m Placement,
         (engine, pool): (&str, &'m str),
         (name, selector): (String, Labels),
-        pods: u64,
+        (pods, node_terms): (u64, Vec<Value>),
         wanted: &mut Vec<Wanted<'m>>,
     ) {
         let (position, mut labels) = (self.renderable(engine, placement), selector.clone());
@@ -103,7 +123,7 @@ impl Model<'_> {
         let render = position.map(|engine| {
             Box::new(move || {
                 let mut pod = self.pod((engine, 0), placement, &labels, &own_name, None);
-                pod.pack(self.input.live.iter().flat_map(|it| &it.hierarchies).find_map(|it| Some(&*it.levels.first()?.label)));
+                pod.pack(self.block_label(), &node_terms);
                 let mut templates = self.templates_on(engine, &placement.cluster, pool);
                 let is_full = templates.any(|it| it.claim.full.iter().any(|&it| self.input.pools[it as usize].name == pool));
                 let spec = json!({ "replicas": pods, "selector": { "matchLabels": selector }, "strategy": strategy(!is_full), "template": pod });
@@ -148,7 +168,7 @@ impl Model<'_> {
                 Box::new(move || {
                     let rack = gang.block_label.as_deref().zip(segment.block.as_deref());
                     let mut pod = self.pod(place, placement, &labels, &stem, Some(rack));
-                    pod.pack(None);
+                    pod.pack(None, &[]);
                     let spec = json!({
                         "replicas": segment.pods,
                         "ordinals": { "start": start },

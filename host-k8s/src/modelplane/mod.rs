@@ -53,7 +53,7 @@ pub struct Declared {
 pub fn read(input: &Input) -> Result<Declared, Problem> {
     let clusters = input.of_kind(GROUP, "InferenceCluster")?;
     let (classes, deployments) = (input.of_kind(GROUP, "InferenceClass")?, deployment_documents(input)?);
-    let deployments = deployments.into_iter().map(|it| deployment::read(it).map_err(|problem| *problem.finding));
+    let deployments = deployments.into_iter().map(|it| deployment::read(it).map_err(|problem| problem.finding));
     let mut declared = Declared::new(classes, clusters.iter().copied(), deployments);
     declared.set_priorities(&dump::each(input, "scheduling.k8s.io", "PriorityClass", observed::PriorityClass::new)?);
     if clusters.is_empty() {
@@ -70,7 +70,7 @@ impl Declared {
     pub(crate) fn new<'a>(
         classes: impl IntoIterator<Item = &'a Document>,
         clusters: impl IntoIterator<Item = &'a Document>,
-        deployments: impl IntoIterator<Item = Result<Parsed, Finding>>,
+        deployments: impl IntoIterator<Item = Result<Parsed, Box<Finding>>>,
     ) -> Self {
         let mut findings = Vec::new();
         let classes = each(classes, fleet::class, &mut findings);
@@ -86,7 +86,7 @@ impl Declared {
                     workloads.push(workload);
                     findings.extend(warnings);
                 }
-                Err(error) => findings.push(error),
+                Err(error) => findings.push(*error),
             }
         }
         Self { input, workloads, findings, has_clusters: true }
@@ -125,7 +125,8 @@ struct Object<S> {
 
 /// Refuses a field at `path` that is not one of `known` and looks like a slip for one.
 fn check_spelling(document: &Document, path: &str, ignored: &Ignored, known: &[&str]) -> Result<(), Problem> {
-    let slip = ignored.keys().find_map(|field| Some((field, nearest(field, known.iter().copied())?)));
+    let mut unknown = ignored.keys().filter(|field| !known.contains(&field.as_str()));
+    let slip = unknown.find_map(|field| Some((field, nearest(field, known.iter().copied())?)));
     slip.map_or(Ok(()), |(field, meant)| {
         let error = Finding::error("unknown-field", format!("unknown field `{field}`")).at(format!("{path}.{field}"));
         Err(document.problem(error.with_help(format!("did you mean `{meant}`?"))))

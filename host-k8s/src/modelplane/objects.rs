@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use berth_engine::placement::{Deployment, Outcome, PlacementInput, PodClaim, Replica};
+use berth_engine::placement::{Deployment, Outcome, PlacementInput, PodClaim, PoolUse, Replica};
 use serde_json::{Value, json};
 
 use super::Declared;
@@ -26,17 +26,25 @@ pub struct Model<'a> {
     pub(crate) spec: &'a Deployment,
     pub(crate) workload: &'a Workload,
     pub(crate) outcome: &'a Outcome,
+    pub(super) pools: &'a [PoolUse],
     /// One for each claim of the outcome. Pools whose claims are equal share a name.
     pub templates: Vec<Template<'a>>,
     pub(crate) digest: String,
 }
 
 impl Declared {
-    pub fn model<'a>(&'a self, outcome: &'a Outcome) -> Model<'a> {
+    pub fn model<'a>(&'a self, outcome: &'a Outcome, pools: &'a [PoolUse]) -> Model<'a> {
         let (spec, workload) =
             (&self.input.deployments[outcome.deployment as usize], &self.workloads[outcome.deployment as usize]);
-        let mut model =
-            Model { input: &self.input, spec, workload, outcome, templates: Vec::new(), digest: workload.digest(spec) };
+        let mut model = Model {
+            input: &self.input,
+            spec,
+            workload,
+            outcome,
+            pools,
+            templates: Vec::new(),
+            digest: workload.digest(spec),
+        };
         model.templates =
             outcome.claims.iter().filter(|it| !it.claim.requests.is_empty()).map(|it| model.template(it)).collect();
         model

@@ -6,6 +6,7 @@ use super::names::{
     CLUSTER_LABEL, DEPLOYMENT_LABEL, ENGINE_LABEL, GANG_LABEL, MANAGED_BY, MEMBER_LABEL, PLACED_ON_LABEL,
     REVISION_LABEL, SEGMENT_LABEL,
 };
+use super::pod::PREFERRED;
 use crate::controller::MANAGER;
 use crate::dra::POOL_LABEL;
 
@@ -179,6 +180,8 @@ pub(crate) struct Owned {
     /// How many images are as Berth applied them. An edit takes one over, and a webhook's rewrite or a sidecar does not.
     pub own_images: usize,
     pub selected_pool: Option<String>,
+    /// Its pods' preferred node affinity.
+    pub node_terms: Vec<Value>,
     pub templates: Vec<String>,
     /// Whether Kubernetes is replacing its pods, as after `kubectl rollout restart`.
     pub is_rolling: bool,
@@ -210,6 +213,7 @@ impl Owned {
                 None => items(&pod["containers"]).filter(|container| container.get("image").is_some()).count(),
             },
             selected_pool: text(&pod["nodeSelector"][POOL_LABEL]),
+            node_terms: items(&pod["affinity"]["nodeAffinity"][PREFERRED]).cloned().collect(),
             templates: templates(pod),
             is_rolling: kind == "Deployment" && count("updatedReplicas") < count("replicas"),
             surges: object["spec"]["strategy"]["rollingUpdate"]["maxSurge"] != 0,

@@ -14,6 +14,8 @@ use crate::dra::POOL_LABEL;
 const ENGINE_CONTAINER: &str = "engine";
 /// Clouds put these taints on accelerator nodes, and tolerate them by themselves only for pods that do not use DRA.
 const TAINTS: [&str; 3] = ["nvidia.com/gpu", "amd.com/gpu", "modelplane.ai/cpu"];
+pub(super) const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
+pub(super) const HOSTNAME_LABEL: &str = "kubernetes.io/hostname";
 const HTTP: &str = "http";
 const DEFAULT_PORT: u16 = 8000;
 const MODELS: &str = "/mnt/models";
@@ -183,18 +185,22 @@ impl PodTemplate {
         self.engine().resources.get_or_insert_default().claims.push(json!({ "name": name }));
     }
 
-    /// Has it prefer the nodes, and then the racks, that Berth's pods use already. Its own preferences come first.
-    pub fn pack(&mut self, block_label: Option<&str>) {
-        const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
+    /// Has it prefer the nodes, and then the racks, that Berth's pods use already, and what `node_terms` name. A
+    /// template with preferences of its own is left as it is.
+    pub fn pack(&mut self, block_label: Option<&str>, node_terms: &[Value]) {
         let mut affinities = self.spec.affinity.values().flatten();
         if self.spec.rest.contains_key("topologySpreadConstraints") || affinities.any(|it| it.contains_key(PREFERRED)) {
             return;
         }
         let berths = json!({ "matchLabels": { MANAGED_BY.0: MANAGED_BY.1 } });
         let term = |(weight, key): (u32, &str)| json!({ "weight": weight, "podAffinityTerm": { "labelSelector": berths, "namespaceSelector": {}, "topologyKey": key } });
-        let terms = [(100, "kubernetes.io/hostname")].into_iter().chain(block_label.map(|label| (1, label))).map(term);
+        let terms = [(100, HOSTNAME_LABEL)].into_iter().chain(block_label.map(|label| (1, label))).map(term);
         let affinity = self.spec.affinity.entry("podAffinity".into()).or_default().get_or_insert_default();
         affinity.insert(PREFERRED.into(), terms.collect());
+        if !node_terms.is_empty() {
+            let affinity = self.spec.affinity.entry("nodeAffinity".into()).or_default().get_or_insert_default();
+            affinity.insert(PREFERRED.into(), node_terms.into());
+        }
         // The scheduler spreads a workload over nodes unless it has a constraint of its own. This one changes nothing,
         // since all its nodes are of one pool.
         let spread = json!([{ "maxSkew": 1, "topologyKey": POOL_LABEL, "whenUnsatisfiable": "ScheduleAnyway", "labelSelector": berths }]);

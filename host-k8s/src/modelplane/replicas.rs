@@ -54,11 +54,14 @@ pub(crate) struct Dealt<'a> {
 /// The pods that are alike, as engine, pool, revision and gang. Someone else's have only the first two.
 type Kind<'a> = (&'a str, &'a str, Option<(Option<&'a str>, Option<u32>)>);
 
+/// Pods of one kind that no replica has yet, those that have come furthest first.
+type Hand<'a> = VecDeque<(&'a Pod, &'a Tags, PodState)>;
+
 pub(super) struct Dealer<'a, 'd> {
     cluster: &'d Cluster<'a>,
     deployment: &'d Deployment,
     status: &'d DeploymentStatus,
-    hands: BTreeMap<(Kind<'d>, u32), VecDeque<(&'a Pod, &'a Tags, PodState)>>,
+    hands: BTreeMap<(Kind<'d>, u32), Hand<'a>>,
 }
 
 impl<'a: 'd, 'd> Dealer<'a, 'd> {

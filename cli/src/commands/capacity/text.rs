@@ -79,8 +79,8 @@ fn size(Largest { unit, nodes, .. }: &Largest, levels: usize) -> String {
 fn displaced(Displaced { subject, count, fits }: &Displaced) -> String {
     let outcome = match (subject.kind.as_str(), fits) {
         ("Partition", _) => format!("{count} busy nodes, for which {fits} others are idle"),
-        ("Pod", 0) => "fits nowhere else".into(),
-        ("Pod", _) => "fits elsewhere".into(),
+        ("Pod" | "ResourceClaim", 0) => "fits nowhere else".into(),
+        ("Pod" | "ResourceClaim", _) => "fits elsewhere".into(),
         _ => format!("{count} of its replicas, of which {fits} would fit elsewhere"),
     };
     format!("{}: {outcome}", subject_name(subject))

@@ -78,7 +78,7 @@ impl<'a> Deployment<'a> {
             pools: replica.pools.iter().map(|position| pool(position).name).collect(),
             blocks: blocks(&replica.gangs).into_iter().collect(),
         });
-        let templates = placed.declared.model(outcome).templates.into_iter().map(|template| Template {
+        let templates = placed.model(outcome).templates.into_iter().map(|template| Template {
             name: template.name,
             engine: engine(template.claim.engine),
             member: template.claim.member,

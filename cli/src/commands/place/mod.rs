@@ -13,7 +13,7 @@ use berth_checks::placement::subject;
 use berth_engine::placement::{self, Deployment};
 use berth_engine::types::{Finding, Severity};
 use berth_files::yaml;
-use berth_host_k8s::modelplane::{Declared, Histories};
+use berth_host_k8s::modelplane::{Declared, Histories, Model};
 use berth_input::or_default_namespace;
 
 pub use self::explain::explain;
@@ -54,6 +54,7 @@ struct Placed {
     declared: Declared,
     /// In the order of the deployments.
     outcomes: Vec<placement::Outcome>,
+    pools: Vec<placement::PoolUse>,
     /// The host's and the policy's.
     findings: Vec<Finding>,
 }
@@ -100,7 +101,11 @@ impl Placed {
         let mut plan = context.decide(&declared.input)?;
         plan.outcomes.sort_by_key(|outcome| outcome.deployment);
         let findings = declared.findings.drain(..).chain(plan.findings).collect();
-        Ok(Self { declared, outcomes: plan.outcomes, findings })
+        Ok(Self { declared, outcomes: plan.outcomes, pools: plan.pools, findings })
+    }
+
+    fn model<'a>(&'a self, outcome: &'a placement::Outcome) -> Model<'a> {
+        self.declared.model(outcome, &self.pools)
     }
 
     fn each(&self) -> impl Iterator<Item = (&Deployment, &placement::Outcome)> {
@@ -126,7 +131,8 @@ impl Placed {
             bail!("there is no InferenceCluster `{name}`");
         }
         let cluster_of = |pool: u32| input.clusters[input.pools[pool as usize].cluster as usize].name.as_str();
-        let objects = self.outcomes.iter().flat_map(|outcome| self.declared.manifests(outcome, histories, cluster));
+        let objects =
+            self.outcomes.iter().flat_map(|outcome| self.declared.manifests(&self.model(outcome), histories, cluster));
         let mut objects: Vec<_> = objects.collect();
         objects.sort_by_key(|object| object["kind"] != "ResourceClaimTemplate");
         let pools = self.outcomes.iter().flat_map(|outcome| &outcome.replicas).flat_map(|replica| &replica.pools);
@@ -148,9 +154,7 @@ impl Placed {
                 let message = format!("`{name}` has {} placed: {reasons}", text::share(deployment, outcome));
                 findings.push(Finding::warning("not-placed", message).about(subject(deployment)).at("metadata.name"));
             }
-            for (engine, cause) in
-                self.declared.model(outcome).left_to_others().filter(|_| !outcome.replicas.is_empty())
-            {
+            for (engine, cause) in self.model(outcome).left_to_others().filter(|_| !outcome.replicas.is_empty()) {
                 findings.push(Finding::note("no-deployment", format!("`{name}/{engine}` gets no workload: {cause}")));
             }
         }

@@ -91,6 +91,7 @@ fn a_bad_object_blocks_no_other(cluster: &Cluster) {
         small("refused", "restartPolicy", "Never".into()),
         small("stuck", "nodeSelector", json!({ "no": "such-node" })),
         small("typo", "containers", json!([{ "name": "engine", "image": "x", "imagePullPolcy": "Always" }])),
+        small("deep-typo", "securityContext", json!({ "runAsUsr": 1 })),
         cached,
         ignored,
     ]));
@@ -99,7 +100,8 @@ fn a_bad_object_blocks_no_other(cluster: &Cluster) {
         ("flat", "Placed", "Invalid", r#"device.attributes["a.b"].c"#),
         ("misspelt", "Placed", "Invalid", "did you mean `nodeSelector`?"),
         ("refused", "Deployed", "WriteFailed", "restartPolicy"),
-        ("typo", "Deployed", "WriteFailed", "imagePullPolcy"),
+        ("typo", "Placed", "PodCannotStart", "imagePullPolcy"),
+        ("deep-typo", "Deployed", "WriteFailed", "runAsUsr"),
         ("stuck", "Placed", "NoMatchingPool", "such-node"),
         ("cached", "Placed", "Waiting", "the PersistentVolumeClaim `weights`"),
         ("ignored", "Understood", "IgnoredField", "`strategy` has no effect"),
@@ -111,7 +113,19 @@ fn a_bad_object_blocks_no_other(cluster: &Cluster) {
         json!({ "apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": { "name": "weights" }, "spec": spec }),
     ]);
     says(&cluster.wait_for_reason(&["md", "cached"], "Ready", "PodPending"), "Ready", "PersistentVolumeClaims");
-    cluster.kubectl(&["delete", "md", "broken", "flat", "misspelt", "refused", "typo", "stuck", "cached", "ignored"]);
+    cluster.kubectl(&[
+        "delete",
+        "md",
+        "broken",
+        "flat",
+        "misspelt",
+        "refused",
+        "typo",
+        "deep-typo",
+        "stuck",
+        "cached",
+        "ignored",
+    ]);
 }
 
 fn a_class_drifts_from_its_slices(cluster: &Cluster) {

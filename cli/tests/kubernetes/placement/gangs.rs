@@ -101,11 +101,27 @@ fn gangs_that_arrive_together_are_each_whole_in_one_rack() {
     assert!(more > 0 && counts["placed"] == more, "{counts}");
 }
 
+fn single_pods_join_what_someone_else_has_broken_into(cluster: &Cluster) {
+    let mut other = dra::pod("first");
+    other["spec"]["nodeSelector"] = json!({ "kubernetes.io/hostname": "d1-r2-1" });
+    cluster.create([dra::claim("first", json!({ "requests": [dra::request("gpu", NVIDIA, 1, &[])] })), other]);
+    wait_until("the other pod to be bound", || is_bound(&cluster.get(&["pod", "first"])));
+    cluster.apply(&list([
+        deployment("small", 3, node_selector(2, "1Gi")),
+        deployment("whole", 2, node_selector(8, "1Gi")),
+    ]));
+    ["small", "whole"].into_iter().for_each(|name| drop(wait_until_ready(cluster, name)));
+    assert!(made_for(cluster, "pods", "small").iter().all(|pod| pod["spec"]["nodeName"] == "d1-r2-1"));
+    assert_eq!(racks(cluster, "whole"), [("d1-r2".into(), 2)].into());
+    cluster.kubectl(&["delete", "md/small", "md/whole", "pod/first", "resourceclaim/first", "--force"]);
+}
+
 #[test]
 fn a_gang_restarts_moves_and_rolls_as_a_whole() {
     let cluster = Cluster::with_berth();
     add_racks(&cluster, 4, 4);
     let mut controller = cluster.controller(&[]);
+    single_pods_join_what_someone_else_has_broken_into(&cluster);
     cluster.apply(&runnable_gang("wide", 5).to_string());
     wait_until_ready(&cluster, "wide");
     let spread = racks(&cluster, "wide");
@@ -176,6 +192,7 @@ fn an_own_workload_gets_a_rack_and_a_compute_domain_its_driver(cluster: &Cluster
     assert!(made_for(cluster, "statefulsets,services", "own").is_empty());
     says(&cluster.wait_for_reason(&["md", "linked"], "Placed", "Waiting"), "Placed", "NVIDIA's DRA driver");
 
+    cluster.kubectl(&["delete", "md", "own", "gang"]);
     let schema = json!({ "openAPIV3Schema": { "type": "object", "x-kubernetes-preserve-unknown-fields": true } });
     let spec = json!({
         "group": "resource.nvidia.com",

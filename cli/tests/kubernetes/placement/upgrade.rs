@@ -18,7 +18,7 @@ fn restore(cluster: &Cluster) -> Vec<Value> {
         let owner = owners.iter().find(|owner| owner["metadata"]["name"] == reference["name"]).unwrap();
         reference["uid"] = owner["metadata"]["uid"].clone();
     }
-    let apply = ["apply", "--server-side", "--field-manager=berth", "-f", "-"];
+    let apply = ["apply", "--server-side", "--field-manager=berth", "--validate=false", "-f", "-"];
     cluster.try_kubectl(&apply, &list(owned)).exits(0);
     cluster.try_kubectl(&[&apply[..], &["--subresource=status"]].concat(), &list(statuses.clone())).exits(0);
     statuses

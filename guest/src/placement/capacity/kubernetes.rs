@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{CapacityReport, Displaced, NodeUse, Unit, by_pool, drain, roomiest};
 use crate::allocation::{Fleet, Matcher};
@@ -14,7 +14,7 @@ use crate::placement::shapes::Shapes;
 use crate::placement::workload::{MAX_REPLICAS, Workload};
 use crate::placement::{ClaimKind, POOL_LABEL, PlacementInput, PodState};
 use crate::rules::Ruled;
-use crate::types::Finding;
+use crate::types::{Finding, Subject};
 use crate::{Policy, Refusal, words};
 
 /// The taints that Berth's pods tolerate.
@@ -135,30 +135,41 @@ fn displace(
     (hit, own)
 }
 
-/// Looks for another node for each other pod that holds devices on a drained node, largest first.
+/// Looks for another node for each other pod that holds devices on a drained node, largest first. A claim whose pod is
+/// not known stands for one that asks for nothing else.
 fn move_other_pods(room: &mut Room, drained: &BTreeSet<usize>, own: &BTreeSet<usize>) -> Vec<Displaced> {
     let fleet = room.fleet;
-    let devices = |pod: usize| fleet.grant_of(pod).map_or(0, |grant| grant.devices().count());
-    let pods = drained.iter().flat_map(|&node| fleet.nodes[node].pods.iter().copied());
-    let mut pods: Vec<_> =
-        pods.filter(|pod| !own.contains(pod) && devices(*pod) > 0 && !fleet.is_daemon(*pod)).collect();
-    pods.sort_by_cached_key(|&pod| (std::cmp::Reverse(devices(pod)), &fleet.pods[pod].subject.name));
-    let others = || (0..fleet.nodes.len()).filter(|node| !drained.contains(node) && takes_pods(fleet, *node));
-    let relocate = |pod: usize| {
+    let lost: BTreeSet<_> =
+        drained.iter().flat_map(|&node| fleet.nodes[node].devices()).filter(|&it| fleet.devices[it].is_local).collect();
+    let held = |claim: usize| fleet.grant_of_claim(claim).devices().filter(|device| lost.contains(device)).count();
+    let pods = drained.iter().flat_map(|&node| &fleet.nodes[node].pods);
+    let pods = pods.filter(|pod| !own.contains(pod) && !fleet.is_daemon(**pod)).map(|&pod| {
         let pod = &fleet.pods[pod];
         let mut spec = fleet.objects.spec(&fleet.objects.items[pod.item]);
-        spec.as_object_mut()
-            .into_iter()
-            .for_each(|spec| spec.retain(|field, _| field != "resourceClaims" && field != "nodeName"));
+        if let Some(spec) = spec.as_object_mut() {
+            spec.retain(|field, _| field != "resourceClaims" && field != "nodeName");
+        }
+        (&pod.subject, spec, pod.claims.clone())
+    });
+    let tolerations = GPU_TAINTS.map(|key| json!({ "key": key, "operator": "Exists" }));
+    let bare = json!({ "containers": [{ "name": "main" }], "tolerations": tolerations });
+    let claims = (0..fleet.claims.len()).filter(|&claim| fleet.claims[claim].pods.is_empty() && held(claim) > 0);
+    let claims = claims.map(|claim| (&fleet.claims[claim].subject, bare.clone(), vec![claim]));
+    let devices = |claims: &[usize]| claims.iter().map(|&claim| held(claim)).sum::<usize>();
+    let mut users: Vec<_> = pods.chain(claims).filter(|(.., claims)| devices(claims) > 0).collect();
+    users.sort_by_cached_key(|(subject, _, claims)| (std::cmp::Reverse(devices(claims)), subject.name.clone()));
+
+    let others = || (0..fleet.nodes.len()).filter(|node| !drained.contains(node) && takes_pods(fleet, *node));
+    let relocate = |(subject, spec, claims): (&Subject, Value, Vec<usize>)| {
         let claim = |&it: &usize| fleet.objects.field(&fleet.objects.items[fleet.claims[it].item], "spec", "devices");
-        let claims: Vec<Value> = pod.claims.iter().map(claim).collect();
+        let claims: Vec<Value> = claims.iter().map(claim).collect();
         let claims: Vec<_> = claims.iter().map(|claim| ("devices", claim)).collect();
-        let matcher = Matcher::for_template(fleet, &pod.subject.namespace, &spec, &claims).ok();
+        let matcher = Matcher::for_template(fleet, &subject.namespace, &spec, &claims).ok();
         let free = |node: usize| fleet.nodes[node].devices().filter(|&it| room.usage.is_free(node, it)).count();
         let grants = others().filter_map(|node| Some((free(node), matcher.as_ref()?.fit(&room.usage, node)?)));
         let grant = grants.min_by_key(|(free, _)| *free);
         grant.iter().for_each(|(_, grant)| room.take_elsewhere(grant));
-        Displaced { subject: pod.subject.clone(), count: 1, fits: grant.is_some().into() }
+        Displaced { subject: subject.clone(), count: 1, fits: grant.is_some().into() }
     };
-    pods.into_iter().map(relocate).collect()
+    users.into_iter().map(relocate).collect()
 }

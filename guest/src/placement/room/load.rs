@@ -13,6 +13,8 @@ use crate::placement::{Live, POOL_LABEL, Pool, PoolUse};
 
 /// A report of more nodes than this in one pool is cut short.
 const MOST_REPORTED: usize = 100_000;
+const MOST_PREFERRED: usize = 32;
+const HOSTNAME_LABEL: &str = "kubernetes.io/hostname";
 
 /// A node's whole devices of one driver: the one named, or else a GPU's, or else the one that it has most of.
 pub(in crate::placement) fn accelerators(fleet: &Fleet, node: usize, named: Option<&str>) -> Vec<usize> {
@@ -155,9 +157,29 @@ impl<'a> Room<'a> {
                 usable: usable.clone().count() as u32,
                 devices: nodes.map(|node| node.devices).sum(),
                 free: usable.map(|node| node.free).sum(),
+                preferred_nodes: Vec::new(),
+                preferred_racks: Vec::new(),
             }
         };
         live.map(count).collect()
+    }
+
+    /// Says where single pods were seated. The scheduler packs pods beside Berth's own, but cannot tell which nodes and
+    /// racks other people's claims have broken into.
+    pub fn add_preferences(&self, pools: &mut [PoolUse]) {
+        let add = |names: &mut Vec<String>, name: Option<&str>| {
+            let is_new = |name: &&str| names.len() < MOST_PREFERRED && !names.iter().any(|known| known == name);
+            let name = name.filter(is_new).map(String::from);
+            names.extend(name);
+        };
+        for node in self.unpinned().filter(|node| !node.is_added) {
+            let pool = pools.binary_search_by_key(&node.pool, |it| it.pool as usize);
+            let (Ok(pool), Some(real)) = (pool, node.real) else { continue };
+            let is_used = node.accelerators.iter().any(|&it| !self.fleet.usage.is_untouched(self.fleet, real, it));
+            add(&mut pools[pool].preferred_nodes, self.fleet.nodes[real].label(HOSTNAME_LABEL).filter(|_| is_used));
+            let rack = (node.unit != ROOT).then(|| self.pools[node.pool].tree.units[node.unit].name);
+            add(&mut pools[pool].preferred_racks, rack);
+        }
     }
 
     /// Leaves the live pools with only the nodes that they have.

@@ -43,6 +43,9 @@ impl Room<'_> {
     fn seat_one(&mut self, pool: usize, pods: &Pods, scope: Scope) -> bool {
         if let Some((node, fitted)) = self.best(pool, pods, scope) {
             self.take(node, fitted);
+            if scope.rack.is_none() && self.pools[pool].is_live {
+                self.note_unpinned(node);
+            }
             return true;
         }
         scope.rack.is_none() && self.pools[pool].unopened > 0 && self.seat_on_new(pool, pods).is_some()
@@ -106,6 +109,14 @@ impl Room<'_> {
 
     /// The nodes that some copies of an engine fill when all are empty. None if a pod does not fit an empty node.
     pub fn nodes_needed(&mut self, pool: usize, members: &[Pods], copies: u32) -> Option<u64> {
+        // The node that empty ones are taken to be like may not suit these pods, although others of the pool do.
+        self.fill_empty_nodes(pool, members, copies).or_else(|| {
+            let by_class: Vec<_> = members.iter().map(|pods| Pods { shape: None, ..pods.clone() }).collect();
+            self.fill_empty_nodes(pool, &by_class, copies)
+        })
+    }
+
+    fn fill_empty_nodes(&mut self, pool: usize, members: &[Pods], copies: u32) -> Option<u64> {
         let (start, mut opened) = (self.mark(), Vec::new());
         let claiming = members.iter().filter(|pods| pods.matched.is_some());
         let mut each = (0..copies).flat_map(|_| claiming.clone()).flat_map(|pods| (0..pods.count).map(move |_| pods));

@@ -70,8 +70,17 @@ enum Change {
 }
 
 enum Step {
-    Opened { pool_version: u32 },
-    Changed { node: usize, change: Change, stock: Rc<Stock>, versions: [u32; 2] },
+    /// The pod that was just seated on this node is kept to no rack.
+    Unpinned(usize),
+    Opened {
+        pool_version: u32,
+    },
+    Changed {
+        node: usize,
+        change: Change,
+        stock: Rc<Stock>,
+        versions: [u32; 2],
+    },
 }
 
 /// What seating an engine would leave behind.
@@ -160,6 +169,15 @@ impl<'a> Room<'a> {
         self.change(node, Change::Took(grant), stock);
     }
 
+    pub(super) fn note_unpinned(&mut self, node: usize) {
+        self.log.push(Step::Unpinned(node));
+    }
+
+    /// The nodes that pods which are kept to no rack were seated on, in that order.
+    pub(super) fn unpinned(&self) -> impl Iterator<Item = &Node> {
+        self.log.iter().filter_map(|step| if let Step::Unpinned(node) = step { self.nodes.get(*node) } else { None })
+    }
+
     /// Counts the room of a pod that exists as free.
     pub fn release(&mut self, namespace: &str, name: &str) {
         let Some(pod) = self.fleet.position("Pod", namespace, name) else { return };
@@ -245,7 +263,7 @@ impl<'a> Room<'a> {
                     self.restock(node, stock, versions);
                 }
                 Some(Step::Opened { pool_version }) => self.close_last(pool_version),
-                None => {}
+                Some(Step::Unpinned(_)) | None => {}
             }
         }
     }
@@ -278,7 +296,7 @@ impl<'a> Room<'a> {
                     footprint.idle += i64::from(node.free);
                     footprint.waits_for_nodes |= node.is_added;
                 }
-                Step::Changed { .. } => {}
+                Step::Changed { .. } | Step::Unpinned(_) => {}
             }
         }
         footprint

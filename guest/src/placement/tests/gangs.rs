@@ -68,6 +68,14 @@ fn single_pods_leave_whole_racks_whole_and_a_policy_can_rank_racks() {
 }
 
 #[test]
+fn one_odd_node_does_not_keep_a_gang_off_the_others() {
+    let mut site = Site::racks(&[("a1-x", 3)]);
+    site.edit("Node", "p-a1-x-0")["status"]["allocatable"]["cpu"] = "1".into();
+    let cpus = serde_json::json!({ "containers": [{ "name": "c", "resources": { "requests": { "cpu": "2" } } }] });
+    assert_eq!(site.answer(&[of(2).with_pod(cpus)]).racks(), [("a1-x", 2)]);
+}
+
+#[test]
 fn a_spare_node_is_kept_from_new_replicas_and_stands_in_for_a_lost_one() {
     let mut site = Site::racks(&[("a1-x", 4), ("a1-y", 4)]);
     site.input.pools[0].spare_nodes = 1;

@@ -222,6 +222,40 @@ fn a_replica_goes_only_where_its_whole_pod_can_bind() {
 }
 
 #[test]
+fn a_templates_own_claim_counts_too() {
+    let mut site = Site::new(&[("a", 2)]);
+    let pool = json!({ "name": "a-1", "generation": 1, "resourceSliceCount": 1 });
+    let slice = json!({ "driver": "imex", "nodeName": "a-1", "pool": pool, "devices": [{ "name": "channel-0" }] });
+    let class = json!({ "selectors": [{ "cel": { "expression": r#"device.driver == "imex""# } }] });
+    let requests = json!([{ "name": "channel", "exactly": { "deviceClassName": "imex" } }]);
+    let mut template =
+        object("ResourceClaimTemplate", "imex", json!({ "spec": { "devices": { "requests": requests } } }));
+    template["metadata"]["namespace"] = "team".into();
+    site.objects.extend([object("ResourceSlice", "imex", slice), object("DeviceClass", "imex", class), template]);
+    let naming = |template: &str| {
+        let claims = json!([{ "name": "channel", "resourceClaimTemplateName": template }]);
+        site.answer(&[wanting("linked", 4, 1).with_pod(json!({ "resourceClaims": claims }))])
+    };
+    assert_eq!(naming("imex").pools(0).len(), 1);
+    assert_eq!(naming("missing").miss(0, "a").code, "pod-cannot-start");
+}
+
+#[test]
+fn other_peoples_shares_of_one_gpu_leave_the_others_free() {
+    let mut site = Site::new(&[("a", 1)]);
+    site.edit("ResourceSlice", "a-0")["spec"]["devices"][0]["allowMultipleAllocations"] = true.into();
+    for number in 0..8 {
+        let name = format!("share-{number}");
+        site.run(&name, "a-0", 1);
+        let result = &mut site.edit("ResourceClaim", &name)["status"]["allocation"]["devices"]["results"][0];
+        (result["device"], result["shareID"]) =
+            ("gpu-0".into(), format!("00000000-0000-0000-0000-00000000000{number}").into());
+        result["consumedCapacity"] = json!({ "memory": "1Gi" });
+    }
+    assert_eq!(site.answer(&[wanting("whole", 8, 1)]).pools(0).len(), 7);
+}
+
+#[test]
 fn a_templates_own_pool_is_honoured() {
     let picky = wanting("picky", 1, 1).with_pod(json!({ "nodeSelector": { POOL_LABEL: "b" } }));
     let site = Site::new(&[("a", 1), ("b", 1)]);

@@ -21,7 +21,7 @@ pub(super) struct Custom<S> {
     pub reference: ObjectReference,
     pub generation: Option<i64>,
     pub status: S,
-    parsed: OnceLock<Result<Parsed, Finding>>,
+    parsed: OnceLock<Result<Parsed, Box<Finding>>>,
 }
 
 impl<S: PartialEq> PartialEq for Custom<S> {
@@ -58,8 +58,8 @@ impl<S> Custom<S> {
     }
 
     /// A ModelDeployment's spec, which is read once however many passes see it.
-    pub fn parsed(&self) -> &Result<Parsed, Finding> {
-        self.parsed.get_or_init(|| read_deployment(&self.document).map_err(|problem| *problem.finding))
+    pub fn parsed(&self) -> &Result<Parsed, Box<Finding>> {
+        self.parsed.get_or_init(|| read_deployment(&self.document).map_err(|problem| problem.finding))
     }
 }
 

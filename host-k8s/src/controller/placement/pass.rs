@@ -177,8 +177,12 @@ impl<'a> Answer<'a> {
             let position = outcome.deployment as usize;
             let (object, history) =
                 (Some(self.objects[position]).filter(|it| is_judged(it))?, &self.histories[position]);
-            let subject =
-                apply::Subject { model: &self.declared.model(outcome), history, cluster, reference: &object.reference };
+            let subject = apply::Subject {
+                model: &self.declared.model(outcome, &self.decided.answer.pools),
+                history,
+                cluster,
+                reference: &object.reference,
+            };
             let warnings = warnings.get(&(object.document.namespace(), object.name())).cloned().unwrap_or_default();
             Some(Report { warnings, ..Report::decided(&subject, object, &self.decided.digest, &gang_pools) })
         };

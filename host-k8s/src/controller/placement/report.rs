@@ -228,6 +228,7 @@ fn placed(Model { input, spec, outcome, .. }: &Model) -> Verdict {
             return Verdict::no("Replacing", format!("{share}; the others are replaced as these become ready"));
         }
         () if has(&["held", "no-compute-domain"]) => "Waiting",
+        () if has(&["pod-cannot-start"]) => "PodCannotStart",
         () if has(&["no-room", "too-few-nodes"]) => "NoRoom",
         () => "NoMatchingPool",
     };
