@@ -41,7 +41,7 @@ fn discovered_classes_have_the_published_figures_and_take_a_deployment() {
     let classes = scratch.write("classes.yaml", berth(&["discover", CLUSTER]).stdout);
     let model = scratch.write("model.json", deployment(&memory_at_least("140Gi")).to_string());
     let placed = berth(&["place", &classes, &model, "-o", "json"]).exits(0).json();
-    assert_eq!(placed["deployments"][0]["replicas"][0]["pools"], json!(["nvidia-h200-8x"]));
+    assert_eq!(placed["deployments"][0]["replicas"][0]["pools"], json!(["h200"]), "the Nodes are in that pool already");
 }
 
 #[test]
