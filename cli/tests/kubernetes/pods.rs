@@ -4,6 +4,7 @@
 //! `BERTH_CELLS=FIRST..END` names other seeds, one for each cell.
 
 use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 use serde_json::{Value, json};
@@ -13,6 +14,7 @@ use crate::support::dra::{claim, list, node, pod, request, slice};
 use crate::support::kubernetes::{Cluster, condition};
 use crate::support::{Scratch, berth, wait_for, wait_until};
 
+const PATIENCE: Duration = Duration::from_secs(60);
 const STEPS: usize = 8;
 const KINDS: &str = "deviceclasses,resourceslices,devicetaintrules,resourceclaims,resourceclaimtemplates,nodes,pods";
 
@@ -66,16 +68,15 @@ fn compare(cluster: &Cluster, step: usize, foretold: &[Value]) {
         let items = list["items"].as_array().unwrap().iter();
         items.map(|item| (item["metadata"]["name"].as_str().unwrap().into(), item.clone())).collect()
     };
-    let mut looks = 0;
+    let start = Instant::now();
     let pods = wait_for("the scheduler's verdicts", || {
         let pods = by_name(&cluster.get(&["pods", "-l", &format!("step={step}")]));
-        looks += 1;
         let is_settled = |it: &Value| {
             let scheduled = condition(&pods[it["name"].as_str().unwrap()], "PodScheduled");
             // The scheduler may try a pod before it has seen its claim, and then tries again.
-            scheduled["status"] == "True" || scheduled.is_object() && (it["verdict"] != "allocated" || looks > 100)
+            scheduled["status"] == "True" || scheduled.is_object() && it["verdict"] != "allocated"
         };
-        foretold.iter().all(is_settled).then_some(pods)
+        (foretold.iter().all(is_settled) || start.elapsed() > PATIENCE).then_some(pods)
     });
     let claims = by_name(&cluster.get(&["resourceclaims"]));
     let wrong = foretold.iter().filter_map(|foretold| {

@@ -17,6 +17,8 @@ const BUDGET_PER_DEVICE: u64 = 1000;
 /// Looking up this many properties takes about as long as one unit of cost.
 const CELLS_PER_UNIT: usize = 16;
 
+const MOST_REMEMBERED: usize = 512;
+
 pub(crate) const UNEXPLAINED: &str = "the selector costs too much to say more";
 
 /// What a list of selectors makes of a device. The number is that of the selector that stopped it.
@@ -40,10 +42,10 @@ pub(crate) struct Profile {
 
 pub(crate) struct Profiles {
     pub all: Vec<Profile>,
-    /// A position in `all` for each model, or if `tells_devices_apart`, for each device.
-    numbers: Vec<u32>,
-    /// Whether an attribute like `uuid` is read, so that devices of one model may have different profiles.
-    pub tells_devices_apart: bool,
+    /// A position in `all` for each model.
+    of_model: Vec<u32>,
+    /// The same for each device. Empty unless an attribute like `uuid` sets some apart from their model.
+    of_device: Vec<u32>,
     budget_for_words: Cell<u64>,
 }
 
@@ -62,47 +64,56 @@ impl Profiles {
         let properties = &fleet.properties;
         let reads = lists.iter().flatten().map(|it| it.reads()).chain(derivations.iter().map(|it| it.reads()));
         let mut columns: BTreeSet<_> = reads.flat_map(|reads| columns_read(fleet, reads)).collect();
-        let tells_devices_apart = columns.iter().any(|&column| properties.is_identity(column));
+        let reads_identity = columns.iter().any(|&column| properties.is_identity(column));
         columns.extend(keys.into_iter().filter_map(|key| properties.by_key.get(key)));
         let columns: Vec<_> = columns.into_iter().filter(|&column| !properties.is_identity(column)).collect();
 
-        let samples = if tells_devices_apart { (0..fleet.devices.len()).collect() } else { fleet.models.clone() };
+        let samples = if reads_identity { (0..fleet.devices.len()).collect() } else { fleet.models.clone() };
         let budget = BUDGET + BUDGET_PER_DEVICE * fleet.devices.len() as u64;
         let mut judge = Judge { fleet, samples: &samples, results: Map::default(), budget };
         let judged: Vec<_> = lists.iter().map(|list| judge.list(list)).collect::<Result<_, _>>()?;
 
-        let (mut all, mut known) = (Vec::<Profile>::new(), Interner::default());
-        let (mut alike, mut of_model) = (Interner::<Vec<u32>>::default(), vec![None; fleet.models.len()]);
-        let mut numbers = Vec::with_capacity(samples.len());
+        let (mut all, mut known, mut alike) = (Vec::<Profile>::new(), Interner::default(), Interner::default());
+        // For each model, its first sample and that one's profile.
+        let mut firsts: Vec<(usize, u32)> = Vec::new();
+        let mut of_device = Vec::with_capacity(samples.len());
         for (sample, &device) in samples.iter().enumerate() {
-            let looks = *of_model[fleet.devices[device].model as usize].get_or_insert_with(|| {
-                let mut key = Vec::new();
-                fleet.describe(device, &columns, &mut key);
-                key.push(fleet.devices[device].traits as u32);
-                // What a request takes of a shared device depends on all its capacities.
-                key.extend(
-                    fleet.devices[device]
-                        .properties
-                        .iter()
-                        .filter(|&&it| fleet.traits(device).shared && properties[it].capacity.is_some()),
-                );
-                alike.number(key)
-            });
-            let judgements: Vec<_> = judged.iter().map(|list| list[sample]).collect();
-            let derived = judge.derive(derivations, device, judgements.contains(&Judgement::Match))?;
-            let number = known.number((looks, judgements, derived));
+            let is_usual =
+                |(first, _): &&(usize, u32)| derivations.is_empty() && judged.iter().all(|it| it[sample] == it[*first]);
+            let model = fleet.devices[device].model as usize;
+            let number = match firsts.get(model).filter(is_usual) {
+                Some(&(_, number)) => number,
+                None => {
+                    let judgements: Vec<_> = judged.iter().map(|list| list[sample]).collect();
+                    let derived = judge.derive(derivations, device, judgements.contains(&Judgement::Match))?;
+                    known.number((alike.number(fleet.looks(device, &columns)), judgements, derived))
+                }
+            };
             if number as usize == all.len() {
                 let (_, judgements, derived) = known[number].clone();
                 all.push(Profile { first: device, examples: (device, device), judgements, derived });
             }
+            // Models are numbered in the order of their first devices.
+            firsts.extend((model == firsts.len()).then_some((sample, number)));
             all[number as usize].examples.1 = device;
-            numbers.push(number);
+            of_device.push(number);
         }
-        Ok(Self { all, numbers, tells_devices_apart, budget_for_words: Cell::new(BUDGET / 4) })
+        let of_model: Vec<_> = firsts.into_iter().map(|(_, number)| number).collect();
+        if samples.iter().zip(&of_device).all(|(&device, &own)| of_model[fleet.devices[device].model as usize] == own) {
+            of_device = Vec::new();
+        }
+        Ok(Self { all, of_model, of_device, budget_for_words: Cell::new(BUDGET / 4) })
     }
 
     pub fn number(&self, fleet: &Fleet, device: usize) -> u32 {
-        self.numbers[if self.tells_devices_apart { device } else { fleet.devices[device].model as usize }]
+        self.of_device.get(device).copied().unwrap_or_else(|| self.of_model[fleet.devices[device].model as usize])
+    }
+
+    /// Whether a node has a device that is judged otherwise than the first of its model.
+    pub fn sets_apart(&self, fleet: &Fleet, node: usize) -> bool {
+        let mut devices = fleet.nodes[node].spans.iter().flat_map(|(devices, _)| devices.clone());
+        !self.of_device.is_empty()
+            && devices.any(|it| self.of_device[it] != self.of_model[fleet.devices[it].model as usize])
     }
 
     pub fn of(&self, fleet: &Fleet, device: usize) -> &Profile {
@@ -158,6 +169,18 @@ fn columns_read(fleet: &Fleet, reads: &Reads) -> Vec<usize> {
 }
 
 impl Fleet {
+    /// All that sets a device's profile apart besides its judgements.
+    fn looks(&self, device: usize, columns: &[usize]) -> Vec<u32> {
+        let (own, mut key) = (&self.devices[device], Vec::new());
+        self.describe(device, columns, &mut key);
+        key.push(own.traits as u32);
+        // What a request takes of a shared device depends on all its capacities.
+        key.extend(
+            own.properties.iter().filter(|&&it| self.traits(device).shared && self.properties[it].capacity.is_some()),
+        );
+        key
+    }
+
     /// Writes all that an expression which reads `columns` can see of a device.
     fn describe(&self, device: usize, columns: &[usize], key: &mut Vec<u32>) {
         let own = &self.devices[device];
@@ -170,37 +193,61 @@ impl Fleet {
 struct Judge<'a> {
     fleet: &'a Fleet,
     samples: &'a [usize],
-    /// For each expression, its result on each distinct device that it has had to run on.
-    results: Map<&'a str, Map<Vec<u32>, Result<bool, RuntimeError>>>,
+    /// For each expression, its result on each sample that it has had to run on.
+    results: Map<&'a str, Vec<Option<Result<bool, RuntimeError>>>>,
     budget: u64,
 }
 
 impl<'a> Judge<'a> {
     fn list(&mut self, selectors: &'a [Rc<Selector>]) -> Result<Vec<Judgement>, TooCostly> {
-        let (mut judgements, mut key) = (vec![Judgement::Match; self.samples.len()], Vec::new());
+        let mut judgements = vec![Judgement::Match; self.samples.len()];
         for (index, selector) in selectors.iter().enumerate() {
-            let columns = columns_read(self.fleet, selector.reads());
-            self.spend(1 + (self.samples.len() * (1 + columns.len()) / CELLS_PER_UNIT) as u64)?;
-            let mut results = self.results.remove(selector.source()).unwrap_or_default();
-            for (judgement, &device) in judgements.iter_mut().zip(self.samples).filter(|it| *it.0 == Judgement::Match) {
-                self.fleet.describe(device, &columns, &mut key);
-                let result = match results.get(&key) {
-                    Some(&result) => result,
-                    None => {
-                        let evaluation = selector.evaluate(&self.fleet.view(device));
-                        self.spend(evaluation.cost)?;
-                        *results.entry(key.clone()).or_insert(evaluation.result)
-                    }
-                };
+            self.spend(1 + (self.samples.len() / CELLS_PER_UNIT) as u64)?;
+            let mut results = self.results.remove(selector.source()).unwrap_or_else(|| vec![None; self.samples.len()]);
+            self.run(selector, &judgements, &mut results)?;
+            for (judgement, result) in judgements.iter_mut().zip(&results).filter(|it| *it.0 == Judgement::Match) {
                 match result {
-                    Ok(true) => {}
-                    Ok(false) => *judgement = Judgement::Miss(index),
-                    Err(_) => *judgement = Judgement::Error(index),
+                    Some(Ok(false)) => *judgement = Judgement::Miss(index),
+                    Some(Err(_)) => *judgement = Judgement::Error(index),
+                    _ => {}
                 }
             }
             self.results.insert(selector.source(), results);
         }
         Ok(judgements)
+    }
+
+    /// Runs a selector on the samples that still match, once for all that it cannot tell apart.
+    fn run(
+        &mut self,
+        selector: &Selector,
+        judgements: &[Judgement],
+        results: &mut [Option<Result<bool, RuntimeError>>],
+    ) -> Result<(), TooCostly> {
+        let (fleet, columns) = (self.fleet, columns_read(self.fleet, selector.reads()));
+        let reads_identity = columns.iter().any(|&column| fleet.properties.is_identity(column));
+        let (mut by_model, mut by_values, mut key) = (vec![None; fleet.models.len()], Map::default(), Vec::new());
+        let open = self.samples.iter().zip(judgements).zip(results);
+        for ((&device, _), result) in open.filter(|((_, it), result)| **it == Judgement::Match && result.is_none()) {
+            let model = fleet.devices[device].model as usize;
+            *result = by_model[model];
+            if result.is_none() {
+                fleet.describe(device, &columns, &mut key);
+                self.spend((columns.len() / CELLS_PER_UNIT) as u64)?;
+                *result = by_values.get(&key).copied();
+            }
+            if result.is_none() {
+                let evaluation = selector.evaluate(&fleet.view(device));
+                self.spend(evaluation.cost)?;
+                *result = Some(evaluation.result);
+                // Values that are a device's own would only fill the table.
+                if by_values.len() < MOST_REMEMBERED || !reads_identity {
+                    by_values.insert(key.clone(), evaluation.result);
+                }
+            }
+            by_model[model] = result.filter(|_| !reads_identity);
+        }
+        Ok(())
     }
 
     fn derive(

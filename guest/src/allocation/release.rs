@@ -133,6 +133,11 @@ impl Release {
         self.minor >= 35
     }
 
+    /// Whether a pod that needs any claim also gets devices for the extended resources that a device plugin serves.
+    pub fn serves_extended_resources_twice(self) -> bool {
+        self.minor == 34
+    }
+
     /// Whether a pool's slices are tried by name alone, and not those with binding conditions last.
     pub fn sorts_slices(self) -> bool {
         self.minor >= 36

@@ -47,7 +47,7 @@ impl Trial<'_> {
         // Nodes in one state have the same models, so one of each is enough unless a selector reads more than that.
         let (states, mut seen) = (self.fleet.device_states(), vec![false; self.fleet.nodes.len()]);
         let is_new = |&node: &usize| {
-            self.profiles.tells_devices_apart || !std::mem::replace(&mut seen[states[node] as usize], true)
+            self.profiles.sets_apart(self.fleet, node) || !std::mem::replace(&mut seen[states[node] as usize], true)
         };
         let counts =
             (0..states.len()).filter(is_new).map(|node| self.fleet.nodes[node].devices().filter(matches).count());

@@ -136,7 +136,7 @@ impl<'a> Scene<'a> {
             let is_tainted = |slot: &&Slot| self.trial.fleet.traits(slot.device).unusable.is_none();
             let unusable =
                 if self.slots(&[option], &[Status::Barred]).iter().all(is_tainted) { "tainted" } else { "unusable" };
-            let overlap = if is_vacated { "larger than the counters allow" } else { "overlapping partitions in use" };
+            let overlap = if is_vacated { "larger than the counters allow" } else { "blocked by partitions in use" };
             let counts = [(barred, unusable), (overlapped, overlap), (full, "with too little left"), (held, "held")];
             let counts: String =
                 counts.iter().filter(|it| it.0 > 0).map(|(count, what)| format!(", {count} {what}")).collect();

@@ -21,6 +21,11 @@ impl Matcher<'_> {
                 self.spec.unmodelled.iter().chain(self.allocated.iter().filter_map(|it| it.doubt.as_ref())).cloned(),
             );
         }
+        if !fits_nowhere && self.requests.len() > 1 && fleet.lacks_pods() && !fleet.is_unlisted("Pod") {
+            let absent =
+                doubt("the input lacks the pods that are running, so what they take of each node is not known");
+            doubts.push(absent.with_help("add `kubectl get pods -A -o yaml`"));
+        }
         if self.is_pod && !fleet.has_nodes && (!fits_nowhere || !wants_devices) {
             let absent = doubt("the input has no Nodes, so their labels, taints and resources are not known");
             doubts.push(if fleet.is_unlisted("Node") {

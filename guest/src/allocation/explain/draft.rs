@@ -15,10 +15,17 @@ const MOST_NODES_NAMED: usize = 8;
 /// How near some nodes come to serving, from least to most.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Rank {
+    /// The pod does not select them, and more is in the way.
     Far,
-    /// The pod may go there, and they lack what it needs.
+    /// It selects them, but a taint or a cordon and more is in the way.
+    Closed,
+    /// It may go there, and no device matches.
     Unsuited,
-    /// Only labels, taints or a cordon are in the way.
+    /// Only its own choice of nodes is in the way.
+    Unselected,
+    /// It may go there, and they have too little of what it needs.
+    Small,
+    /// Only taints or a cordon are in the way.
     Barred,
     /// They would serve if others let go.
     InUse,
@@ -90,16 +97,24 @@ impl Matcher<'_> {
         let is_searched = shortages == 0 && obstacles.iter().all(|it| matches!(it, Obstacle::Allocation(_)));
         let error = trial.error(&site, &solution.outcome);
         if !(obstacles.is_empty() || is_searched && error.is_some()) {
-            let is_near = shortages == 0 && matches!(solution.outcome, Outcome::Allocated(_));
+            let has_room = shortages == 0 && matches!(solution.outcome, Outcome::Allocated(_));
+            let is_selected = obstacles.iter().all(|it| matches!(it, Obstacle::Cordon | Obstacle::Taint(_)));
+            let is_only = has_room && obstacles.len() == 1;
+            let rank = match is_selected {
+                true if has_room => Rank::Barred,
+                true => Rank::Closed,
+                false if is_only => Rank::Unselected,
+                false => Rank::Far,
+            };
             let mut drafts: Vec<_> = obstacles.into_iter().map(|obstacle| self.obstacle(obstacle)).collect();
-            drafts.last_mut().filter(|_| is_near).into_iter().for_each(|it| it.summary += "; all else fits");
-            return (if is_near { Rank::Barred } else { Rank::Far }, drafts);
+            drafts[0].summary += if is_only { "; all else fits" } else { "" };
+            return (rank, drafts);
         }
         let (mut drafts, is_large_enough) = self.shortage_drafts(usage, nodes);
         let rank = match (&solution.outcome, error) {
             (_, Some((draft, _))) => {
                 drafts.push(draft);
-                if is_searched { Rank::Error } else { Rank::Unsuited }
+                if is_searched { Rank::Error } else { Rank::Small }
             }
             (Outcome::Allocated(_), _) => {
                 drafts.extend(self.overdrawn(usage, node).filter(|_| shortages == 0));
@@ -114,7 +129,11 @@ impl Matcher<'_> {
                         own = trial.reasons(&site, self.trial_number(like), shortfalls, nodes.len() > 1);
                     }
                 }
-                let rank = if blames(&own) { Rank::InUse } else { Rank::Unsuited };
+                let rank = match blames(&own) {
+                    _ if own.iter().all(|draft| draft.nearness.0 == 0) => Rank::Unsuited,
+                    true => Rank::InUse,
+                    false => Rank::Small,
+                };
                 drafts.extend(own);
                 rank
             }
@@ -123,7 +142,7 @@ impl Matcher<'_> {
                 Rank::Unknown
             }
         };
-        (if is_large_enough { rank } else { rank.min(Rank::Unsuited) }, drafts)
+        (if is_large_enough { rank } else { rank.min(Rank::Small) }, drafts)
     }
 
     /// Adds the values seen on `nodes` and the claims in the way there.

@@ -82,16 +82,19 @@ impl Matcher<'_> {
         let (fleet, usage) = (self.fleet, &self.fleet.usage);
         let by_labels = fleet.nodes_by(self.requirements());
         let (mut obstacles, mut known_obstacles) = (Interner::<Vec<Obstacle>>::default(), vec![None; by_labels.bound]);
-        let states = (!self.trials.iter().any(|trial| trial.tells_nodes_apart())).then(|| fleet.device_states());
+        let states = (!self.trials.iter().any(|trial| trial.compares_identities())).then(|| fleet.device_states());
         let mut solutions = vec![None; fleet.nodes.len() * self.trials.len()];
         let has_node_resources = self.is_pod && fleet.release.has(Gate::NodeAllocatableResources);
         let (mut groups, mut positions, mut latest) = (Vec::<Group>::new(), Map::default(), None);
         for node in 0..fleet.nodes.len() {
             let in_the_way =
                 *known_obstacles[by_labels.of(node)].get_or_insert_with(|| obstacles.number(self.obstacles(node)));
-            let (trial, state) = (self.trial_number(node), states.map_or(node, |states| states[node] as usize));
-            let solution: &Rc<Solution> = solutions[trial * fleet.nodes.len() + state]
-                .get_or_insert_with(|| self.solve(usage, node, Released::None).2);
+            let (trial, mut own) = (self.trial_number(node), None);
+            let known = match states.filter(|_| !self.trials[trial].profiles.sets_apart(fleet, node)) {
+                Some(states) => &mut solutions[trial * fleet.nodes.len() + states[node] as usize],
+                None => &mut own,
+            };
+            let solution: &Rc<Solution> = known.get_or_insert_with(|| self.solve(usage, node, Released::None).2);
             let shortages = self.shortages(usage, node);
             let has_devices = matches!(solution.outcome, Outcome::Allocated(_));
             let has_room =

@@ -106,6 +106,13 @@ impl Fleet {
         Ok(())
     }
 
+    /// Whether the objects have no bound pod, though the cluster's claims are reserved for some.
+    pub(crate) fn lacks_pods(&self) -> bool {
+        let is_reserved = |item: &Object| item.stored && self.objects.find(item, "status", "reservedFor").is_some();
+        self.pods.iter().all(|pod| pod.node.is_none())
+            && self.claims.iter().any(|claim| claim.pods.is_empty() && is_reserved(&self.objects.items[claim.item]))
+    }
+
     /// Whether a pod is a DaemonSet's or a static one, which comes back if it is removed.
     pub(crate) fn is_daemon(&self, pod: usize) -> bool {
         let owners = self.objects.field(&self.objects.items[self.pods[pod].item], "metadata", "ownerReferences");

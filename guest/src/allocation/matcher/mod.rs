@@ -144,9 +144,13 @@ impl<'a> Matcher<'a> {
         let requests = spec.requests.effective.iter().map(|(name, &amount)| Request::new(fleet, name, amount));
         let requests: Vec<_> = requests.collect();
         let extended: Vec<_> = requests.iter().filter(|request| request.class.is_some()).collect();
+        let has_claims = !claims.wanted.is_empty() || !claims.allocated.is_empty();
         let (mut variants, mut trial_of_node) = (BTreeMap::new(), Vec::new());
         for node in (0..fleet.nodes.len()).filter(|_| !extended.is_empty()) {
-            let served: Vec<_> = extended.iter().map(|request| request.is_served_by_devices(fleet, node)).collect();
+            let mut served: Vec<_> = extended.iter().map(|request| request.is_served_by_devices(fleet, node)).collect();
+            if fleet.release.serves_extended_resources_twice() && (has_claims || served.contains(&true)) {
+                served.fill(true);
+            }
             let next = variants.len();
             trial_of_node.push(*variants.entry(served).or_insert(next));
         }

@@ -161,9 +161,9 @@ impl<'a> Trial<'a> {
         properties.by_key.get(&self.rules[constraint].key).is_some_and(|&column| properties.is_identity(column))
     }
 
-    /// Whether nodes with the same models and holds may get different answers.
-    pub fn tells_nodes_apart(&self) -> bool {
-        self.profiles.tells_devices_apart || (0..self.rules.len()).any(|rule| self.is_on_identity(rule))
+    /// Whether a constraint may tell apart nodes that have the same models and holds.
+    pub fn compares_identities(&self) -> bool {
+        (0..self.rules.len()).any(|rule| self.is_on_identity(rule))
     }
 
     pub fn site<'s>(&self, usage: &'s Usage, node: usize, released: Released<'s>) -> Site<'s>

@@ -71,7 +71,7 @@ fn mix(requests: &[(&str, u32)], groups: &[(bool, Vec<usize>)]) -> Value {
 fn overlapping_partitions_are_explained_by_their_profiles_and_holders() {
     let held = [holder("a", "n", &[device_name(0, "4g.40gb", 0)]), holder("b", "n", &[device_name(0, "3g.40gb", 4)])];
     let explanation = explain([h100s(1), held].concat(), claim("new", wanting("1g.10gb", 1)));
-    assert_eq!(summaries(&explanation), ["request `gpu` needs 1, 0 free, 7 overlapping partitions in use"]);
+    assert_eq!(summaries(&explanation), ["request `gpu` needs 1, 0 free, 7 blocked by partitions in use"]);
     assert_eq!(
         details(&explanation)[0],
         "`gpu-0` has no memory slice left for it: 4g.40gb and 3g.40gb are held by claims `a` and `b`"

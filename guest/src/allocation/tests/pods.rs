@@ -49,13 +49,13 @@ fn each_group_of_nodes_gets_its_cause_and_the_value_seen() {
     let explanation = explain(cluster, pod("new", spec));
     let expected = [
         "too little `cpu`: the pod requests 4.5",
-        "`nodeSelector` wants `zone=a`; all else fits",
         "the node is cordoned; all else fits",
         "the node's taint `team=a:NoSchedule` is not tolerated; all else fits",
+        "`nodeSelector` wants `zone=a`; all else fits",
     ];
     assert_eq!(summaries(&explanation), expected);
     assert_eq!(details(&explanation), ["2 of 8 is left"]);
-    assert_eq!(explanation.misses[1].reasons[0].details[0].message, "`zone` is `b` or `c`");
+    assert_eq!(explanation.misses[3].reasons[0].details[0].message, "`zone` is `b` or `c`");
     assert_eq!(removed(&explanation), ["Pod large"]);
 }
 
@@ -119,6 +119,9 @@ fn an_extended_resource_is_served_by_a_plugin_or_else_by_devices() {
     assert_eq!(fits(json!({ "containers": [gpus(2)], "initContainers": [gpus(1)] })), [0]);
     release("1.34", &[("DRAExtendedResource", true)]);
     assert_eq!(fits(json!({ "containers": [gpus(2)], "initContainers": [gpus(1)] })), [0; 0]);
+    let with_claim = pod("new", with(using(&["two"]), "", json!({ "containers": [gpus(1)] })));
+    let two = claim("two", json!({ "count": 2 }));
+    assert_eq!(fitting(&explain(cluster.iter().cloned().chain([two]), with_claim)), [0; 0]);
     release("1.34", &[]);
     assert_eq!(fits(json!({ "containers": [gpus(1)] })), [2]);
 }
@@ -161,6 +164,10 @@ fn what_is_not_modelled_is_undetermined_only_where_all_else_fits() {
 
     let urgent = pod("new", json!({ "priority": 10, "containers": [container(json!({ "cpu": 4 }))] }));
     assert_eq!(explain([plain("n"), running("low", "n", 6)], urgent).verdict, Verdict::Undetermined);
+    let reserved = with(holder("old", "n", &["gpu-0"]), "/status", json!({ "reservedFor": [{ "name": "absent" }] }));
+    let cluster = [plain("n"), with(reserved, "/metadata", json!({ "uid": "1" }))];
+    let small = pod("new", json!({ "containers": [container(json!({ "cpu": 1 }))] }));
+    assert_eq!(explain(cluster, small).verdict, Verdict::Undetermined);
     let misspelt = explain([plain("n")], pod("new", json!({ "nodeSelecter": {} })));
     assert!(misspelt.malformed && misspelt.findings[0].help.as_deref() == Some("did you mean `nodeSelector`?"));
 }
