@@ -93,8 +93,12 @@ fn pools<'a>(gathered: &Gathered, classes: &'a [DiscoveredClass]) -> anyhow::Res
 fn cluster(pools: &BTreeMap<String, Pool>) -> Value {
     let pools =
         pools.iter().map(|(name, pool)| json!({ "name": name, "className": pool.class, "nodeCount": pool.nodes }));
-    let spec = json!({ "nodePools": Value::from_iter(pools) });
-    json!({ "apiVersion": "modelplane.ai/v1alpha1", "kind": "InferenceCluster", "metadata": { "name": CLUSTER }, "spec": spec })
+    json!({
+        "apiVersion": "modelplane.ai/v1alpha1",
+        "kind": "InferenceCluster",
+        "metadata": { "name": CLUSTER },
+        "spec": { "nodePools": Value::from_iter(pools) },
+    })
 }
 
 /// Whether there is an InferenceCluster already, which is then left as it is.

@@ -7,7 +7,7 @@ use crate::support::dra::{self, NVIDIA, list};
 use crate::support::modelplane::{
     H100, class, cluster, deployment, gpu_node, node_selector, object, request, runnable_gang,
 };
-use crate::support::{Ran, berth, command, run};
+use crate::support::{Ran, Scratch, berth, command, run};
 
 fn case(name: &str, format: &str) -> Ran {
     berth(&["place", &format!("cli/tests/cases/placement/{name}.yaml"), "-o", format])
@@ -183,4 +183,20 @@ fn every_pod_that_place_writes_is_allocated_in_explain() {
         pods_written += pods.len();
     }
     assert!(pods_written > 16, "only {pods_written} pods were written");
+}
+
+#[test]
+fn a_ledger_gives_the_racks_to_kubernetes_and_to_slurm() {
+    let scratch = Scratch::new();
+    let (sheet, ledger) = (scratch.write("racks.csv", "node,base\nn[00-02],x\nn[03-04],y\n"), scratch.path("ledger"));
+    berth(&["layout", &sheet, "--nodes-per-block", "3", "--ledger", &ledger]).exits(0);
+    let input = list([racks(), vec![runnable_gang("pair", 1)]].concat());
+    let report = place(&input, &["--ledger", &ledger, "-o", "json"]).exits(0).json();
+    let block = report["deployments"][0]["replicas"][0]["blocks"][0].clone();
+
+    let node = |name, state| json!({ "name": name, "state": [state], "partitions": ["batch"], "gres": "gpu:4" });
+    let listing = json!({ "nodes": [node("n00", "ALLOCATED"), node("n03", "IDLE"), node("n04", "IDLE")] });
+    let ran = run(command().args(["capacity", "-", "--ledger", &ledger, "-o", "json"]), &listing.to_string());
+    let report = ran.exits(0).reports("the listing lacks `n[01-02]`").json();
+    assert_eq!(report["largest"], json!([{ "pool": "batch", "level": "block", "name": block, "nodes": 2 }]));
 }

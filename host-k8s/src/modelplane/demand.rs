@@ -1,7 +1,7 @@
 //! The digest in `status.placements[].demand`, which changes when a deployment's replicas need other devices.
 //!
-//! It is part of a revision, and a different one replaces every running replica, so these types are a stored format: their fields, names and order
-//! never change. A new field may be added only if it is left out while it has its default.
+//! It is part of a revision, and a different one replaces every running replica. So these types are a stored format:
+//! their fields, names and order never change. A new field may be added only if it is left out at its default.
 
 use berth_engine::types::Entry;
 use berth_engine::{dra, placement};

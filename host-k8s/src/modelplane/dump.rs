@@ -161,8 +161,8 @@ impl<'a> Dump<'a> {
         berth_input::objects::read(&Input { documents, texts: Vec::new() })
     }
 
-    /// Makes the dump the live cluster of `declared`, whose only cluster it has to be. `stored` has the ModelDeployments
-    /// as the cluster holds them, for those that the input gives anew.
+    /// Makes the dump the live cluster of `declared`, whose only cluster it has to be. `stored` has the
+    /// ModelDeployments as the cluster holds them, for those that the input gives anew.
     pub fn go_live(&self, declared: &mut Declared, stored: &[Document]) -> Result<Histories<'_>, Problem> {
         let now = jiff::Timestamp::now().as_second().unsigned_abs();
         let (cluster, documents) = (Cluster::new(&self.seen, now, PENDING_TIMEOUT), deployment_documents(self.input)?);

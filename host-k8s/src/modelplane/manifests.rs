@@ -33,7 +33,8 @@ pub(crate) struct Wanted<'m> {
 
 /// How Kubernetes itself replaces a Deployment's pods: a new one first, or an old one where there is no room for that.
 pub(crate) fn strategy(surges: bool) -> Value {
-    json!({ "type": "RollingUpdate", "rollingUpdate": { "maxSurge": u8::from(surges), "maxUnavailable": u8::from(!surges) } })
+    let steps = json!({ "maxSurge": u8::from(surges), "maxUnavailable": u8::from(!surges) });
+    json!({ "type": "RollingUpdate", "rollingUpdate": steps })
 }
 
 impl Model<'_> {
@@ -124,9 +125,14 @@ impl Model<'_> {
             Box::new(move || {
                 let mut pod = self.pod((engine, 0), placement, &labels, &own_name, None);
                 pod.pack(self.block_label(), &node_terms);
-                let mut templates = self.templates_on(engine, &placement.cluster, pool);
-                let is_full = templates.any(|it| it.claim.full.iter().any(|&it| self.input.pools[it as usize].name == pool));
-                let spec = json!({ "replicas": pods, "selector": { "matchLabels": selector }, "strategy": strategy(!is_full), "template": pod });
+                let mut full = self.templates_on(engine, &placement.cluster, pool).flat_map(|it| &it.claim.full);
+                let is_full = full.any(|&it| self.input.pools[it as usize].name == pool);
+                let spec = json!({
+                    "replicas": pods,
+                    "selector": { "matchLabels": selector },
+                    "strategy": strategy(!is_full),
+                    "template": pod,
+                });
                 self.object("apps/v1", "Deployment", &own_name, &labels, spec)
             }) as Box<dyn Fn() -> Value + Send + Sync>
         });

@@ -177,7 +177,7 @@ pub(crate) struct Owned {
     pub content: Option<String>,
     /// The fields below are a workload's. Its whole spec would differ from what was applied by the server's defaults.
     pub replicas: Option<u64>,
-    /// How many images are as Berth applied them. An edit takes one over, and a webhook's rewrite or a sidecar does not.
+    /// How many images are as Berth applied them. An edit takes one over; a webhook's rewrite or a sidecar does not.
     pub own_images: usize,
     pub selected_pool: Option<String>,
     /// Its pods' preferred node affinity.

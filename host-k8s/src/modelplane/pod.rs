@@ -193,7 +193,10 @@ impl PodTemplate {
             return;
         }
         let berths = json!({ "matchLabels": { MANAGED_BY.0: MANAGED_BY.1 } });
-        let term = |(weight, key): (u32, &str)| json!({ "weight": weight, "podAffinityTerm": { "labelSelector": berths, "namespaceSelector": {}, "topologyKey": key } });
+        let term = |(weight, key): (u32, &str)| {
+            let term = json!({ "labelSelector": berths, "namespaceSelector": {}, "topologyKey": key });
+            json!({ "weight": weight, "podAffinityTerm": term })
+        };
         let terms = [(100, HOSTNAME_LABEL)].into_iter().chain(block_label.map(|label| (1, label))).map(term);
         let affinity = self.spec.affinity.entry("podAffinity".into()).or_default().get_or_insert_default();
         affinity.insert(PREFERRED.into(), terms.collect());
@@ -203,7 +206,12 @@ impl PodTemplate {
         }
         // The scheduler spreads a workload over nodes unless it has a constraint of its own. This one changes nothing,
         // since all its nodes are of one pool.
-        let spread = json!([{ "maxSkew": 1, "topologyKey": POOL_LABEL, "whenUnsatisfiable": "ScheduleAnyway", "labelSelector": berths }]);
+        let spread = json!([{
+            "maxSkew": 1,
+            "topologyKey": POOL_LABEL,
+            "whenUnsatisfiable": "ScheduleAnyway",
+            "labelSelector": berths,
+        }]);
         self.spec.rest.insert("topologySpreadConstraints".into(), spread);
     }
 

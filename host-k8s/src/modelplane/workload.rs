@@ -70,8 +70,8 @@ impl Workload {
         }
     }
 
-    /// A digest of all that the user has written and that running pods would have to be replaced for. Berth's own wiring
-    /// is left out, so that an upgrade replaces none. This is a stored format.
+    /// A digest of all that the user has written and that running pods would have to be replaced for. Berth's own
+    /// wiring is left out, so that an upgrade replaces none. This is a stored format.
     pub(super) fn digest(&self, deployment: &Deployment) -> String {
         let engines = deployment.engines.iter().zip(&self.digests).map(|(engine, pods)| {
             (&engine.within, (!engine.external).then_some((pods, engine.compute_domain, &self.cache)))

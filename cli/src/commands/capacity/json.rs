@@ -1,7 +1,7 @@
 //! `berth capacity -o json`.
 
 use berth_engine::capacity::NodeUse;
-use berth_engine::types::Finding;
+use berth_engine::types::{Finding, Subject};
 use serde_json::{Value, json};
 
 use super::Capacity;
@@ -29,7 +29,8 @@ pub(super) fn report(Capacity { report, more, .. }: &Capacity, findings: &[Findi
         .iter()
         .map(|(subject, more)| json!({ "name": subject.name, "namespace": subject.namespace, "more": more }));
     let displaced = report.displaced.iter().map(|it| {
-        json!({ "kind": it.subject.kind, "namespace": it.subject.namespace, "name": it.subject.name, "count": it.count, "fits": it.fits })
+        let Subject { kind, namespace, name } = &it.subject;
+        json!({ "kind": kind, "namespace": namespace, "name": name, "count": it.count, "fits": it.fits })
     });
     json!({
         "pools": Value::from_iter(group(&report.nodes, |node| &node.pool).iter().map(entry)),

@@ -15,7 +15,7 @@ use berth_engine::capacity::{CapacityInput, CapacityReport, NodeUse, SlurmCluste
 use berth_engine::topology::Ledger;
 use berth_engine::types::{Finding, Severity, Subject};
 use berth_host_k8s::modelplane::units_of;
-use berth_topology::slots;
+use berth_topology::{slots, some_nodes};
 
 use super::explain::Objects;
 use super::place::Fleet;
@@ -66,7 +66,7 @@ pub fn run(args: &Args, context: &Context) -> anyhow::Result<Outcome> {
     let gathered = args.objects.read(context)?;
     let fleet = Fleet::new(&gathered, &args.release, args.ledger.as_deref(), context)?;
     let (source, mut findings) = match berth_host_slurm::usage::read(&gathered.all)? {
-        Some(nodes) => (Source::Slurm(slurm(nodes, fleet.ledger.as_ref())?), Vec::new()),
+        Some(nodes) => slurm(nodes, fleet.ledger.as_ref())?,
         None => kubernetes(&fleet, args.cluster.as_deref())?,
     };
     let question = CapacityInput { source, without: args.without.clone() };
@@ -113,14 +113,19 @@ fn kubernetes(fleet: &Fleet, cluster: Option<&str>) -> anyhow::Result<(Source, V
     Ok((Source::Kubernetes(declared.input), declared.findings))
 }
 
-fn slurm(mut nodes: Vec<NodeUse>, ledger: Option<&Ledger>) -> anyhow::Result<SlurmCluster> {
+fn slurm(mut nodes: Vec<NodeUse>, ledger: Option<&Ledger>) -> anyhow::Result<(Source, Vec<Finding>)> {
     let ledger = ledger.context("Slurm's nodes need `--ledger`, which says which rack each is in")?;
-    let racks: BTreeMap<_, _> =
+    let mut racks: BTreeMap<_, _> =
         slots(ledger).flat_map(|slot| slot.slurm_nodes().into_iter().map(move |it| (it, slot))).collect();
     for node in &mut nodes {
-        let units = racks.get(node.name.as_str()).into_iter().flat_map(|&slot| units_of(slot));
+        let units = racks.remove(node.name.as_str()).into_iter().flat_map(units_of);
         node.units = units.map(|(level, name)| Unit { level: level.into(), name: name.into() }).collect();
     }
     let blocks = slots(ledger).map(|slot| slot.block.name.clone()).collect();
-    Ok(SlurmCluster { nodes, block_sizes: ledger.block_sizes.clone(), blocks })
+    let unlisted = (!racks.is_empty()).then(|| {
+        let message = format!("the listing lacks {}, which the ledger has", some_nodes(racks.into_keys()));
+        Finding::warning("missing-node", message).with_help("give the whole output of `scontrol show nodes`")
+    });
+    let cluster = SlurmCluster { nodes, block_sizes: ledger.block_sizes.clone(), blocks };
+    Ok((Source::Slurm(cluster), Vec::from_iter(unlisted)))
 }

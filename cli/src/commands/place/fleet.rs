@@ -1,4 +1,4 @@
-//! What `berth place`, `berth explain` and `berth capacity` place on: pools as they are declared, or a cluster as it is.
+//! What `berth place`, `berth explain` and `berth capacity` place on: declared pools, or a cluster as it is.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -60,7 +60,8 @@ impl Fleet {
             let unlisted = [&gathered.unlisted[..], &listing.unlisted].concat();
             if let Some(kind) = unlisted.iter().find(|kind| NEEDED.contains(&kind.as_str())) {
                 bail!(
-                    "this user may not list every {kind}, so the room is not known; the ClusterRole `berth-reader` allows it"
+                    "this user may not list every {kind}, so the room is not known; \
+                     the ClusterRole `berth-reader` allows it"
                 );
             }
             let replaced: BTreeSet<_> = gathered.written().iter().map(identity).collect();
@@ -131,7 +132,8 @@ impl Fleet {
             }
             Some(_) if self.unlisted.is_some() => {
                 bail!(
-                    "no one InferenceCluster stands for this cluster; `berth discover` writes one, and `--cluster` picks among several"
+                    "no one InferenceCluster stands for this cluster; `berth discover` writes one, \
+                     and `--cluster` picks among several"
                 )
             }
             Some(_) => Some("no one InferenceCluster stands for the Nodes' cluster"),

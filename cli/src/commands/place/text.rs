@@ -16,6 +16,8 @@ const CODE: Style = AnsiColor::Cyan.on_default();
 
 /// Unless all is to be shown, further reasons for one engine are only counted.
 const MOST_MISSES: usize = 6;
+/// Where there are more than that and every replica is placed, a sample is enough.
+const SAMPLE_MISSES: usize = 1;
 const MOST_GANGS: usize = 8;
 
 /// `in_full` adds every reason, the pools that would fit too, and the policy's remarks.
@@ -82,7 +84,12 @@ fn engine_lines(
         lines.push(format!("{GOOD}also suits{GOOD:#} {}", names(&others)));
     }
     let mut misses = by_relevance(outcome).into_iter().filter(|miss| miss.engine == engine);
-    for Miss { pools, causes, help, .. } in misses.by_ref().take(if in_full { usize::MAX } else { MOST_MISSES }) {
+    let shown = match () {
+        () if in_full => usize::MAX,
+        () if misses.clone().count() > MOST_MISSES && is_complete((spec, outcome)) => SAMPLE_MISSES,
+        () => MOST_MISSES,
+    };
+    for Miss { pools, causes, help, .. } in misses.by_ref().take(shown) {
         lines.push(format!("{BOLD}not on {}{BOLD:#}:", names(pools)));
         for Cause { message, clause } in causes {
             lines.push(format!("  {}", printable(message)));

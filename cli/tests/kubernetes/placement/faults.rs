@@ -102,7 +102,7 @@ fn a_bad_object_blocks_no_other(cluster: &Cluster) {
         ("refused", "Deployed", "WriteFailed", "restartPolicy"),
         ("typo", "Placed", "PodCannotStart", "imagePullPolcy"),
         ("deep-typo", "Deployed", "WriteFailed", "runAsUsr"),
-        ("stuck", "Placed", "NoMatchingPool", "such-node"),
+        ("stuck", "Placed", "NoRoom", "such-node"),
         ("cached", "Placed", "Waiting", "the PersistentVolumeClaim `weights`"),
         ("ignored", "Understood", "IgnoredField", "`strategy` has no effect"),
     ] {

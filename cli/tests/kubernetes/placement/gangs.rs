@@ -14,8 +14,13 @@ fn add_racks(cluster: &Cluster, racks: usize, size: usize) {
         node["metadata"]["labels"]["example.com/rack"] = format!("r{rack}").into();
         [node, slice]
     });
-    let spec = json!({ "nodesPerBlock": size, "blocksPerDomain": 2, "parentLabel": "example.com/parent", "baseLabel": "example.com/rack" });
-    let topology = json!({ "apiVersion": "berth.dev/v1alpha1", "kind": "BlockTopology", "metadata": { "name": "fabric" }, "spec": spec });
+    let spec = json!({
+        "nodesPerBlock": size, "blocksPerDomain": 2,
+        "parentLabel": "example.com/parent", "baseLabel": "example.com/rack",
+    });
+    let topology = json!({
+        "apiVersion": "berth.dev/v1alpha1", "kind": "BlockTopology", "metadata": { "name": "fabric" }, "spec": spec,
+    });
     let device_class = dra::class(NVIDIA, &[&format!(r#"device.driver == "{NVIDIA}""#)]);
     cluster.create(nodes.chain([
         device_class,
@@ -141,7 +146,8 @@ fn a_gang_restarts_moves_and_rolls_as_a_whole() {
     assert_eq!(wait_for_gang(&cluster, "gang", 3, &before), home, "the rack has a spare node");
 
     let before = pods();
-    let crashed = json!({ "status": { "containerStatuses": [{ "name": "engine", "image": "x", "imageID": "", "ready": false, "restartCount": 1 }] } });
+    let container = json!({ "name": "engine", "image": "x", "imageID": "", "ready": false, "restartCount": 1 });
+    let crashed = json!({ "status": { "containerStatuses": [container] } });
     cluster.kubectl(&[
         "patch",
         "pod",
@@ -175,6 +181,8 @@ fn a_gang_restarts_moves_and_rolls_as_a_whole() {
     assert_eq!(made_for(&cluster, "statefulsets,services", "gang").len(), 4);
 
     an_own_workload_gets_a_rack_and_a_compute_domain_its_driver(&cluster);
+    cluster.kubectl(&["apply", "-f", "examples/model.yaml"]);
+    wait_for_gang(&cluster, "assistant", 2, &[]);
 }
 
 fn an_own_workload_gets_a_rack_and_a_compute_domain_its_driver(cluster: &Cluster) {
@@ -201,7 +209,9 @@ fn an_own_workload_gets_a_rack_and_a_compute_domain_its_driver(cluster: &Cluster
         "versions": [{ "name": "v1beta1", "served": true, "storage": true, "schema": schema }],
     });
     let metadata = json!({ "name": "computedomains.resource.nvidia.com" });
-    let definition = json!({ "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": metadata, "spec": spec });
+    let definition = json!({
+        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": metadata, "spec": spec,
+    });
     let (driver, class) = ("compute-domain.nvidia.com", "compute-domain-default-channel.nvidia.com");
     let channels = (0..8)
         .map(|at| dra::slice(&format!("d1-r{}-{}", 2 + at / 4, at % 4), driver, [json!({ "name": "channel-0" })]));

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::support::modelplane::{object, request};
-use crate::support::{command, run};
+use crate::support::{command, policies, run};
 
 /// Has the new pods become ready one at a time until `is_done`, and returns the fewest that were ready meanwhile.
 fn fewest_ready_until(cluster: &Cluster, name: &str, is_done: impl Fn(&Value) -> bool) -> usize {
@@ -129,9 +129,22 @@ fn a_full_pool_is_explained_and_left_in_peace(cluster: &Cluster, controller: &Da
     cluster.kubectl(&["cordon", text(&made_for(cluster, "pods", "small")[0]["spec"]["nodeName"])]);
     settle(controller);
     assert_eq!(controller.metric(WRITES), writes + 1.0, "only the InferenceCluster's count changes");
+    a_policy_that_decides_the_same_rewrites_no_status(cluster, controller);
     cluster.kubectl(&["uncordon", "-l", "modelplane.ai/pool"]);
     cluster.kubectl(&["scale", "md", "large", "--replicas=2"]);
     wait_until_ready(cluster, "z-high");
+}
+
+fn a_policy_that_decides_the_same_rewrites_no_status(cluster: &Cluster, controller: &Daemon) {
+    let versions = || cluster.kubectl(&["get", "md", "-o", "jsonpath={.items[*].metadata.resourceVersion}"]);
+    let (before, spec) = (versions(), json!({ "source": policies::faulty(), "mode": "Enforce" }));
+    let metadata = json!({ "name": "site" });
+    cluster.create([
+        json!({ "apiVersion": "berth.dev/v1alpha1", "kind": "PolicyModule", "metadata": metadata, "spec": spec }),
+    ]);
+    cluster.wait_for_reason(&["policymodule", "site"], "Ready", "Active");
+    settle(controller);
+    assert_eq!(versions(), before);
 }
 
 fn replicas_without_pods_leave_the_room_to_others(cluster: &Cluster) {
