@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use berth_engine::objects::Objects;
 use berth_engine::placement::{Deployment, Live, PlacementInput};
 use berth_host_k8s::modelplane::{self, usual_hierarchy};
-use berth_input::{Document, objects};
+use berth_input::{Document, Input, Source, objects};
 use serde_json::{Value, json};
 
-use crate::measure::{STANDARD, heading, input, median, milliseconds, ms, row, scaled};
+use crate::measure::{STANDARD, heading, median, milliseconds, ms, row, scaled};
 use crate::support::dra::{self, NVIDIA, list};
 use crate::support::modelplane::{H100, class, cluster, deployment, gpu_node, node_selector, runnable_gang};
 
@@ -43,8 +43,10 @@ impl Site {
             [node, slice]
         });
         let claim = |at: usize| {
-            let result = |gpu| json!({ "request": "gpu", "driver": NVIDIA, "pool": format!("n{at}"), "device": format!("gpu-{gpu}") });
-            let mut claim = dra::claim(&format!("n{at}"), json!({ "requests": [dra::request("gpu", NVIDIA, 8, &[])] }));
+            let node = format!("n{at}");
+            let result =
+                |gpu| json!({ "request": "gpu", "driver": NVIDIA, "pool": node, "device": format!("gpu-{gpu}") });
+            let mut claim = dra::claim(&node, json!({ "requests": [dra::request("gpu", NVIDIA, 8, &[])] }));
             claim["status"] =
                 json!({ "allocation": { "devices": { "results": Value::from_iter((0..8).map(result)) } } });
             cut(&claim)
@@ -54,7 +56,8 @@ impl Site {
             _ => runnable_gang(&format!("{size:02}"), size - 1),
         });
         let declared = list([class("h100", H100), cluster("here", &[("m", "h100", nodes)])].into_iter().chain(gangs));
-        let mut input = modelplane::read(&input(&declared)).unwrap().input;
+        let declared = Input::from_sources([Source::decode("input.json", declared.into()).unwrap()]).unwrap();
+        let mut input = modelplane::read(&declared).unwrap().input;
         Self {
             gangs: SIZES.iter().map(|(size, _)| *size).zip(std::mem::take(&mut input.deployments)).collect(),
             hardware: hardware.chain([dra::class(NVIDIA, &[])]).map(|object| cut(&object)).collect(),
@@ -90,14 +93,12 @@ fn best_fit(free: &[usize], size: usize) -> Option<usize> {
 fn rejected(mut free: Vec<usize>, choose: impl Fn(&[usize], usize) -> Option<usize>) -> f64 {
     let sizes: Vec<_> = SIZES.iter().flat_map(|&(size, weight)| vec![size; weight]).collect();
     let rate = LOAD * (RACKS * RACK * sizes.len()) as f64 / sizes.iter().sum::<usize>() as f64;
-    let (mut random, mut now, mut running, mut asked, mut refused) =
-        (fastrand::Rng::with_seed(1), 0.0, Vec::new(), 0, 0);
+    let (mut random, mut now, mut asked, mut refused) = (fastrand::Rng::with_seed(1), 0.0, 0, 0);
+    let mut running: Vec<(f64, usize, usize)> = Vec::new();
     for arrival in 0..WARM_UP + scaled(ARRIVALS) {
         let ([gap, life], size) = ([(); 2].map(|()| -(1.0 - random.f64()).ln()), sizes[random.usize(..sizes.len())]);
         now += gap / rate;
-        running
-            .extract_if(.., |(end, ..)| *end < now)
-            .for_each(|(_, rack, size): (f64, usize, usize)| free[rack] += size);
+        running.extract_if(.., |(end, ..)| *end < now).for_each(|(_, rack, size)| free[rack] += size);
         let counted = if arrival < WARM_UP { 0 } else { size };
         asked += counted;
         match choose(&free, size) {
