@@ -98,6 +98,21 @@ fn a_live_node_keeps_its_block_until_it_is_drained_or_the_operator_allows_it(tra
     assert_eq!((daemon.metric("berth_slurm_problems"), site.lab.reconfigures()), (0.0, 1));
 }
 
+#[test]
+fn racks_that_share_an_adopted_line_get_their_own_blocks_and_a_wait_is_shown() {
+    let site = Site::new(Transport::Scontrol, FULL);
+    site.lab.write(TOPOLOGY, "BlockName=all Nodes=n[1-8]\n");
+    site.by_hand("reconfigure");
+    let grace = ["--grace-period", "1h"];
+    site.once(&[&grace[..], &["--adopt"]].concat()).exits(0);
+    let blocks = site.effective("default");
+    assert_eq!(["n1", "n3", "n7"].map(|node| &blocks[node]), ["domain_d1_b01", "domain_d1_b02", "domain_d2_b02"]);
+    site.list(&FULL.replace("n[3-4],d1,r2,2,", "n3,d1,r2,2,\nn4,d1,r9,,"));
+    site.once(&grace).exits(0);
+    run(site.command(&grace).arg("--status"), "").prints("waiting: the nodes of the new rack `d1/r9` stay");
+    assert_eq!(site.effective("default"), blocks);
+}
+
 fn whatever_a_reconfigure_would_undo_holds_it(transport: Transport) {
     let site = nine_nodes(transport);
     site.add_to_slurm_conf(

@@ -186,8 +186,9 @@ impl Pass<'_> {
         }
         let mut question =
             seed.as_ref().map_or(self.basis, Basis::Rebuild).question(self.inventory, self.shape.clone());
-        // With no grace period, time plays no part, and the same input gives the same question.
-        if !self.grace.is_zero() {
+        // With no grace period, time plays no part, and the same input gives the same question. A file that is taken
+        // over gets none, or racks that share one of its lines would stay in one block.
+        if !self.grace.is_zero() && seed.is_none() {
             // Whole seconds would cut a grace period short by up to one.
             (question.now, question.grace) = (now, self.grace.as_secs().saturating_add(1));
         }

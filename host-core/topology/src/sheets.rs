@@ -104,6 +104,9 @@ impl Sheets {
         let role =
             ROLES.into_iter().zip(&self.headers).find(|(_, header)| **header == finding.path).map(|(role, _)| role);
         match (&*finding.code, role) {
+            ("missing-column", Some(role)) if finding.path != role => {
+                finding.help = Some(format!("`--column {role}=` names it; correct that, or the sheet's header"));
+            }
             ("missing-column", Some(role)) => {
                 let roles = "`node` is a name or a hostlist, `base` (the rack) and `parent` (the hall or pod) are ids";
                 finding.help = Some(format!("say which it is with `--column {role}=HEADER`; {roles}"));

@@ -126,6 +126,7 @@ impl Report {
         lines.extend(self.findings.iter().filter_map(|finding| match &*finding.code {
             "held" => Some(format!("held: {}", one_line(finding))),
             "held-change" => Some(format!("  {}", one_line(finding))),
+            "rack-waiting" | "rack-changing" => Some(format!("waiting: {}", one_line(finding))),
             _ if finding.severity == Severity::Note => None,
             _ => Some(format!("{}: {}", if is_error(finding) { "problem" } else { "warning" }, one_line(finding))),
         }));

@@ -227,7 +227,7 @@ impl<'a, 'b> Placer<'a, 'b> {
                         let (old, new) = (path(self.graph.parent_id(rack), id), self.graph.rack_path(rack));
                         format!("`{old}` is gone; if this replaces it, run `berth ledger replace {old} {new}`")
                     }
-                    None => "raise the blocks per domain".into(),
+                    None => "if the rack's id is right, raise the blocks per domain".into(),
                 };
                 self.leave_out(rack, "parent-full", &cause, &help);
             }
