@@ -143,6 +143,8 @@ fn a_dump_gives_gangs_their_racks_and_capacity_its_figures() {
     capacity(&["--without", "b9"]).exits(2).reports("there is no node, block or domain `b9`");
     capacity(&["-o", "map"]).exits(0).prints("d0  b0 ···· 4  b1 ▄··· 3");
     assert_eq!(capacity(&["-o", "svg"]).exits(0).stdout.matches(r#"<rect class="idle""#).count(), 15 + 1);
+    let loose = list(gpu_node("n", "m"));
+    run(command().args(["capacity", "-", "-o", "map"]), &loose).exits(0).reports("no node is in a rack");
 }
 
 #[test]

@@ -73,6 +73,10 @@ pub fn run(args: &Args, context: &Context) -> anyhow::Result<Outcome> {
     let mut report = context.decide(&question)?;
     findings.append(&mut report.findings);
     findings.retain(|it| it.subject.kind != "ModelDeployment" || fleet.is_asked_about(&it.subject));
+    if matches!(args.output, Format::Map | Format::Svg) && report.nodes.iter().all(|node| node.units.is_empty()) {
+        let note = Finding::note("no-racks", "no node is in a rack, so the nodes are shown by pool");
+        findings.push(note.with_help("a BlockTopology labels them some seconds after it is made; or give `--ledger`"));
+    }
     let is_bad = findings.iter().any(|finding| finding.severity == Severity::Error);
     context.report(findings.iter().cloned());
     anyhow::ensure!(!report.nodes.is_empty(), "no node has devices, a pool or a rack");

@@ -176,6 +176,7 @@ fn a_gang_restarts_moves_and_rolls_as_a_whole() {
     cluster.apply(&gang.to_string());
     wait_until("the replacement to be bound beside it", || pods().iter().filter(|pod| is_bound(pod)).count() == 6);
     assert_eq!(pods().iter().filter(|pod| is_running(pod)).count(), 3);
+    says(&cluster.wait_for_reason(&["md", "gang"], "Ready", "RollingOut"), "Ready", "waits for new pods");
     wait_for_gang(&cluster, "gang", 3, &before);
     settle(&controller);
     assert_eq!(made_for(&cluster, "statefulsets,services", "gang").len(), 4);

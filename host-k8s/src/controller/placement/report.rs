@@ -168,7 +168,9 @@ impl<'a> Report<'a> {
         match &self.obstacle {
             Some((reason, cause)) => Verdict::no(reason, format!("{}; {counts}", clipped(cause, CAUSE_BYTES))),
             None if !self.placed.holds && self.placed.reason != "Replacing" => Verdict::no("NotPlaced", counts),
-            None if bound > 0 && (is_changing || self.is_rolling) => Verdict::no("RollingOut", counts),
+            None if bound > 0 && (is_changing || self.is_rolling) => {
+                Verdict::no("RollingOut", format!("it waits for new pods to be ready and old ones to go; {counts}"))
+            }
             None if ready == wanted && !is_changing => Verdict::yes("Ready", counts),
             None if bound == 0 && !self.deployed.holds => Verdict::no("NoWorkload", counts),
             None => Verdict::no("Starting", counts),
