@@ -13,5 +13,5 @@ mod newer_field;
 mod operation;
 mod placement;
 mod pods;
-mod rules;
+mod policies;
 mod topology;

@@ -5,6 +5,7 @@ use std::fs;
 use berth_engine::Digest;
 
 use crate::site::{Site, wait_for_features};
+use crate::support::policies::outdated;
 use crate::support::process::Daemon;
 use crate::support::rollout::STANDARD;
 use crate::support::slurm::{SlurmLab, Transport};
@@ -43,10 +44,15 @@ fn a_daemon_with_a_0_1_module_changes_nothing_until_it_gets_a_new_one() {
     let topology = fs::read_to_string(frozen.join("racks-topology.conf")).unwrap();
     site.lab.write(crate::site::TOPOLOGY, &topology);
     site.lab.scontrol(&["reconfigure"]);
+    for (nodes, features) in
+        [("gb[001-097,099-103,106-108,127-144]", "k8s/gb200,k8s/ib-ndr"), ("gb[145-172]", "k8s/gb300,k8s/ib-xdr")]
+    {
+        let lists = ["Available", "Active"].map(|list| format!("{list}Features={features}"));
+        site.lab.scontrol(&["update", &format!("NodeName={nodes}"), &lists[0], &lists[1]]);
+    }
     let sizes = ["--nodes-per-block", "18", "--blocks-per-domain", "4", "--ledger", &ledger];
 
-    let old =
-        wat::parse_str(r#"(component (instance $i) (export "berth:policy/features@0.1.0" (instance $i)))"#).unwrap();
+    let old = outdated();
     let (digest, module) = (Digest::of(&old), site.scratch.write("policy.wasm", &old));
     let stored = fs::read_to_string(frozen.join("state-1/policy.json")).unwrap();
     let first: serde_json::Value = serde_json::from_str(&stored).unwrap();
@@ -67,7 +73,6 @@ fn a_daemon_with_a_0_1_module_changes_nothing_until_it_gets_a_new_one() {
 
     site.scratch.write("policy.wasm", STANDARD);
     wait_until("the daemon to be ready", || daemon.get("/readyz").contains("200 OK"));
-    wait_for_features(&site.lab, "gb001", "k8s/gb200,k8s/ib-ndr", "k8s/gb200,k8s/ib-ndr");
-    assert_eq!((site.lab.show(&["topology"]), site.lab.read(crate::site::TOPOLOGY)), (before.0, topology));
-    assert_eq!(site.lab.reconfigures(), before.1.1);
+    site.settle(&daemon);
+    assert_eq!((site.lab.show(&["topology"]), site.writes()), before);
 }

@@ -17,6 +17,8 @@ pub fn built(folder: &'static str) -> String {
         let path = format!("{target_folder}/{}.wasm", folder.replace('/', "-"));
         std::fs::create_dir_all(target_folder).unwrap();
         berth_files::replace(Path::new(&path), &bytes).unwrap();
+        // Compiling it here keeps that time out of the waits of the tests that use it.
+        compiler().load(&bytes, || ()).unwrap();
         path
     };
     BUILT.lock().unwrap().entry(folder).or_insert_with(build).clone()
@@ -33,6 +35,11 @@ pub fn tiny(name: &str) -> Vec<u8> {
         r#"(component ${name} (instance $none) (export "berth:policy/none@0.2.0" (instance $none)))"#
     ))
     .unwrap()
+}
+
+/// A component that exports version 0.1 of the contract.
+pub fn outdated() -> Vec<u8> {
+    wat::parse_str(r#"(component (instance $i) (export "berth:policy/features@0.1.0" (instance $i)))"#).unwrap()
 }
 
 /// A compiler with the cache that `berth` itself uses.

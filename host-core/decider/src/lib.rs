@@ -44,6 +44,18 @@ pub struct Asked {
     pub fault: Option<(Digest, Failure)>,
 }
 
+/// Keeps a question among the current inputs until it is dropped.
+pub struct KeptForTrials {
+    decider: Decider,
+    topic: String,
+}
+
+impl Drop for KeptForTrials {
+    fn drop(&mut self) {
+        self.decider.forget(&self.topic);
+    }
+}
+
 impl Decider {
     /// It has no policy until [`Decider::swap`].
     pub fn new(journal: Option<Journal>) -> Self {
@@ -108,6 +120,12 @@ impl Decider {
             decided
         });
         deciding.await.unwrap_or_else(|error| Err(Failure::Fault(Fault::Trap(error.to_string()))))
+    }
+
+    /// Has candidates tried on a question that is no longer asked, such as one with an object that is now left out.
+    pub fn keep_for_trials(&self, topic: String, question: Arc<dyn Case>) -> KeptForTrials {
+        locked(&self.0.current).insert(topic.clone(), Arc::new(Asked { case: question, fault: None }));
+        KeptForTrials { decider: self.clone(), topic }
     }
 
     /// Drops a topic whose object is gone.

@@ -6,11 +6,12 @@ use std::time::Duration;
 
 use berth_checks::Failure;
 use berth_checks::placement::subject;
-use berth_decider::Decided;
+use berth_decider::{Decided, KeptForTrials};
 use berth_engine::Digest;
 use berth_engine::placement::{Deployment, PlacementInput, Plan};
 use berth_engine::types::Subject;
 use berth_input::objects;
+use berth_input::report::subject_name;
 
 use super::cached::Custom;
 use super::crds::{CLASS, CLUSTER};
@@ -46,6 +47,8 @@ struct Culprit {
     json: String,
     revision: Digest,
     fault: String,
+    /// Its replicas go on running, so a candidate that would take them off still needs approval.
+    _question: KeptForTrials,
 }
 
 pub(super) struct Pass<'a> {
@@ -151,7 +154,8 @@ impl<'a> Pass<'a> {
             };
             let Some(policy) = decider.active().filter(|_| failure.is_policy_fault()) else { return Err(failure) };
             let revision = policy.revision();
-            let found = tokio::task::spawn_blocking(move || berth_checks::culprits(&policy, &*question))
+            let faulty = question.clone();
+            let found = tokio::task::spawn_blocking(move || berth_checks::culprits(&policy, &*faulty))
                 .await
                 .unwrap_or_default();
             if found.is_empty() {
@@ -159,7 +163,11 @@ impl<'a> Pass<'a> {
             }
             for object in found.into_iter().map(|position| objects[position]) {
                 let (json, revision) = (object.document.json().into(), revision.clone());
-                memory.culprits.insert(object.uid().into(), Culprit { json, revision, fault: failure.to_string() });
+                let topic = format!("{topic} with {}", subject_name(&object.document.subject));
+                let _question = decider.keep_for_trials(topic, question.clone());
+                memory
+                    .culprits
+                    .insert(object.uid().into(), Culprit { json, revision, fault: failure.to_string(), _question });
             }
         }
     }

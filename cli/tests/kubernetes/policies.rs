@@ -1,18 +1,23 @@
-//! Changing what the running controller places, by editing only settings.
+//! The running controller's policy: rules in its settings, the operator's pins, and modules that cannot serve.
 
+use berth_engine::Digest;
 use serde_json::{Value, json};
 
 use crate::support::dra::{self, NVIDIA, list};
 use crate::support::kubernetes::{Cluster, condition};
 use crate::support::modelplane::{self, H100, class, deployment, gpu_node, node_selector};
+use crate::support::policies::{faulty, outdated, tiny};
 use crate::support::{Scratch, wait_for, wait_until};
 
 const MODULE: [&str; 2] = ["policymodule", "site"];
 
+fn module(spec: Value) -> String {
+    json!({"apiVersion": "berth.dev/v1alpha1", "kind": "PolicyModule", "metadata": {"name": "site"}, "spec": spec})
+        .to_string()
+}
+
 fn offer(cluster: &Cluster, spec: Value, reason: &str) -> Value {
-    let module =
-        json!({"apiVersion": "berth.dev/v1alpha1", "kind": "PolicyModule", "metadata": {"name": "site"}, "spec": spec});
-    cluster.apply(&module.to_string());
+    cluster.apply(&module(spec));
     cluster.wait_for_reason(&MODULE, "Ready", reason)
 }
 
@@ -60,9 +65,9 @@ fn rules_change_where_pods_are_bound_and_a_rollback_undoes_it() {
 #[test]
 fn the_controller_s_digest_and_key_bind_a_policy_module() {
     let (cluster, scratch) = (Cluster::with_berth(), Scratch::new());
-    let other = crate::support::policies::tiny("other");
-    let (file, digest) = (scratch.write("other.wasm", &other), berth_engine::Digest::of(&other));
-    let pinned = berth_engine::Digest::of(crate::support::rollout::STANDARD).to_string();
+    let other = tiny("other");
+    let (file, digest) = (scratch.write("other.wasm", &other), Digest::of(&other));
+    let pinned = Digest::of(crate::support::rollout::STANDARD).to_string();
     let refuses = |spec: Value, cause: &str| {
         offer(&cluster, spec, "Refused");
         wait_for(cause, || condition(&cluster.get(&MODULE), "Ready")["message"].as_str()?.find(cause));
@@ -75,4 +80,40 @@ fn the_controller_s_digest_and_key_bind_a_policy_module() {
 
     let _controller = cluster.controller(&["--policy-key", "fuzz/seeds/policy_files/key.pub"]);
     refuses(json!({"settings": {"prefer": ["true"]}}), "the built-in policy has no signature");
+}
+
+#[test]
+fn neither_an_outdated_module_nor_a_faulting_one_costs_a_running_replica() {
+    let (cluster, scratch, rebuilt) = (Cluster::with_berth(), Scratch::new(), std::fs::read(faulty()).unwrap());
+    let pools = modelplane::cluster("here", &[("a", "h100", 1)]);
+    let fleet = [dra::class(NVIDIA, &[]), class("h100", H100), pools, deployment("chat", 1, node_selector(1, "70Gi"))];
+    cluster.apply(&list(gpu_node("a", "a").into_iter().chain(fleet)));
+    let pod = || cluster.get(&["pods"])["items"][0].clone();
+    let mut controller = cluster.controller(&[]);
+    let running = wait_for("the pod to be bound", || Some(pod()).filter(|pod| pod["spec"]["nodeName"] == "a"));
+    controller.stop();
+
+    // The status is as 0.1.0 wrote it, with no `contract`.
+    let (source, settings) = (scratch.write("site.wasm", outdated()), json!({"fault": "trap", "when": "poison"}));
+    cluster.apply(&module(json!({"source": source, "settings": settings})));
+    let digest = Digest::of(&outdated());
+    let active = json!({"source": source, "digest": digest, "revision": digest, "settings": settings.to_string()});
+    let status = json!({"status": {"active": active}}).to_string();
+    cluster.kubectl(&["patch", MODULE[0], MODULE[1], "--subresource=status", "--type=merge", "-p", &status]);
+    let controller = cluster.controller(&[]);
+    let refused = cluster.wait_for_reason(&MODULE, "Ready", "Refused");
+    assert!(condition(&refused, "Ready")["message"].as_str().unwrap().contains("`berth policy build`"), "{refused}");
+    assert!(controller.get("/readyz").contains("not ready: the policy"));
+    scratch.write("site.wasm", rebuilt);
+    cluster.wait_for_reason(&MODULE, "Ready", "Active");
+
+    cluster.kubectl(&["label", "md", "chat", "flavour=poison"]);
+    cluster.wait_for_reason(&["md", "chat"], "Placed", "PolicyFault");
+    offer(
+        &cluster,
+        json!({"source": "builtin", "settings": {"refuse": [{"when": "true", "evict": true}]}}),
+        "AwaitingApproval",
+    );
+    offer(&cluster, json!({"source": "builtin"}), "Active");
+    assert_eq!(pod()["metadata"]["uid"], running["metadata"]["uid"]);
 }
