@@ -114,6 +114,17 @@ fn a_dozen_pending_pods_fit_two_screens_with_the_stuck_ones_first() {
 }
 
 #[test]
+fn a_pod_is_named_as_to_kubectl() {
+    let objects = list([node("n", json!({})), pod("a"), pod("b")]);
+    for words in [&["pod/a"][..], &["pod", "a"]] {
+        let ran = run(command().args(["explain", "-"]).args(words), &objects).exits(1).prints("Pod a: ");
+        assert!(!ran.stdout.contains("Pod b"), "{}", ran.stdout);
+    }
+    let bare = run(command().args(["explain", "--live", "a"]).env("KUBECONFIG", "no-such-config"), "").exits(2);
+    assert!(bare.stderr.contains("write `pod/a`"), "{}", bare.stderr);
+}
+
+#[test]
 fn an_undetermined_pod_has_its_field_named_and_the_scheduler_quoted() {
     let mut pod = pod("spread");
     pod["spec"] = json!({ "topologySpreadConstraints": [{ "whenUnsatisfiable": "DoNotSchedule" }] });

@@ -10,6 +10,7 @@ use std::collections::BTreeSet;
 use berth_engine::allocation::{Explanation, Verdict};
 use berth_engine::types::{Finding, Severity, Subject};
 use berth_engine::{Explain, Explained};
+use berth_input::report::Problem;
 
 pub use self::choice::is_waiting;
 use self::choice::{Choice, Names, key};
@@ -21,6 +22,7 @@ use crate::context::{Context, Outcome};
 
 /// With more open questions than these, the text gives only the nearest misses of each.
 const MOST_IN_FULL: usize = 4;
+const POD_KINDS: [&str; 3] = ["pod", "pods", "po"];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -54,7 +56,7 @@ impl Judged<'_> {
 }
 
 pub fn run(mut args: Args, context: &Context) -> anyhow::Result<Outcome> {
-    args.take_pods_from_files();
+    args.take_pods_from_files()?;
     let gathered = args.objects.read(context)?;
     let objects = gathered.objects(context)?;
     let Choice { targets, deployments } =
@@ -72,15 +74,23 @@ pub fn run(mut args: Args, context: &Context) -> anyhow::Result<Outcome> {
     // What is said of a pod covers its claims, unless they were asked for.
     let used: BTreeSet<_> = judged.iter().flat_map(|it| &it.explanation.uses).map(key).collect();
     let shown = judged.iter().copied().filter(|it| !args.names.is_empty() || !used.contains(&key(it.subject)));
-    let shown: Vec<_> = shown.collect();
+    // A cluster's template that fits is no news, and beside a stuck pod it would read as a success.
+    let is_whole_cluster = args.names.is_empty() && args.objects.files.is_empty();
+    let is_news =
+        |it: &Judged| it.subject.kind != "ResourceClaimTemplate" || it.explanation.verdict != Verdict::Allocated;
+    let shown: Vec<_> = shown.filter(|it| !is_whole_cluster || is_news(it)).collect();
     let is_brief = args.names.is_empty() && shown.iter().filter(|it| !it.is_done()).count() > MOST_IN_FULL;
     let findings = findings(&answer, &shown, is_brief && matches!(args.output, Format::Text));
     context.report_placed(findings, |finding| gathered.all.locate(finding));
     match args.output {
         Format::Text => {
-            let parts = [text::render(&shown, &answer.nodes, is_brief), placed.text];
-            let text = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n");
-            context.print(if text.is_empty() { "no pod is waiting for a node\n" } else { &text })?;
+            let mut parts = vec![text::render(&shown, &answer.nodes, is_brief), placed.text];
+            parts.retain(|part| !part.is_empty());
+            let sees_pods = !gathered.unlisted.iter().any(|kind| kind == "Pod");
+            if parts.is_empty() || is_whole_cluster && sees_pods && !shown.iter().any(Judged::is_pod) {
+                parts.push("no pod is waiting for a node\n".into());
+            }
+            context.print(&parts.join("\n"))?;
         }
         Format::Json => context.print_json(&json::Report::new(&judged, &answer, &placed.json))?,
     }
@@ -95,15 +105,23 @@ pub fn run(mut args: Args, context: &Context) -> anyhow::Result<Outcome> {
 }
 
 impl Args {
-    /// `pod/NAME` is a pod, as it is to `kubectl`, unless there is such a file.
-    fn take_pods_from_files(&mut self) {
-        self.objects.files.retain(|path| {
-            let name =
-                path.to_str().and_then(|path| ["pod/", "pods/", "po/"].iter().find_map(|it| path.strip_prefix(it)));
-            let name = name.filter(|_| !path.exists());
-            self.names.pods.extend(name.map(String::from));
-            name.is_none()
-        });
+    /// `pod/NAME` and `pod NAME` are pods, as they are to `kubectl`, unless there is such a file.
+    fn take_pods_from_files(&mut self) -> Result<(), Problem> {
+        let mut follows_kind = false;
+        for path in std::mem::take(&mut self.objects.files) {
+            let word = path.to_str().filter(|word| *word != "-" && !path.exists()).unwrap_or_default();
+            match word.split_once('/') {
+                Some((kind, name)) if POD_KINDS.contains(&kind) => self.names.pods.push(name.into()),
+                None if follows_kind && !word.is_empty() => self.names.pods.push(word.into()),
+                None if POD_KINDS.contains(&word) => follows_kind = true,
+                None if self.objects.live && !word.is_empty() && path.extension().is_none() => {
+                    let error = Finding::error("unreadable-file", format!("there is no file `{word}`"));
+                    return Err(error.with_help(format!("for a pod of that name, write `pod/{word}`")).into());
+                }
+                _ => self.objects.files.push(path),
+            }
+        }
+        Ok(())
     }
 }
 

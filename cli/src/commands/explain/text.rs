@@ -58,6 +58,12 @@ fn settled(judged: &Judged, nodes: &[String]) -> String {
 fn answer(judged: &Judged, nodes: &[String], is_brief: bool) -> String {
     let Explanation { verdict, fits, misses, removals, findings, scheduler_message, .. } = judged.explanation;
     let mut text = headline(judged.explanation, nodes.len());
+    // Where Berth cannot say no, the scheduler's own words are the best lead.
+    if let Some(message) =
+        scheduler_message.as_ref().filter(|_| !matches!(verdict, Verdict::Unallocatable | Verdict::RuntimeError))
+    {
+        text += &format!("  the scheduler last said: {}\n", printable(message));
+    }
     let causes = findings.iter().filter(|finding| match verdict {
         Verdict::Rejected => finding.severity == Severity::Error,
         Verdict::Undetermined => finding.code == "undetermined" && !fits.is_empty() || finding.path == "spec.priority",
@@ -81,12 +87,6 @@ fn answer(judged: &Judged, nodes: &[String], is_brief: bool) -> String {
         text += &format!("  and {} that miss by more; `-o json` lists them\n", counted(hidden, "node"));
     }
     text.extend(removals.first().map(|removal| removal_line(removal, nodes)));
-    // Where Berth cannot say no, the scheduler's own words are the best lead.
-    if let Some(message) =
-        scheduler_message.as_ref().filter(|_| !matches!(verdict, Verdict::Unallocatable | Verdict::RuntimeError))
-    {
-        text += &format!("  the scheduler last said: {}\n", printable(message));
-    }
     if *verdict == Verdict::Allocated && judged.subject.kind == "ResourceClaim" && !is_brief {
         let help =
             "it has no devices yet, and gets them when a pod that names it is scheduled; `--pod NAME` explains one";

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::devices::Passed;
 use crate::allocation::matcher::{Obstacle, Released};
 use crate::allocation::solver::Outcome;
-use crate::allocation::{Detail, Holder, Matcher, Reason, Usage};
+use crate::allocation::{Detail, Gate, Holder, Matcher, Reason, Usage};
 use crate::types::Finding;
 use crate::words;
 
@@ -31,6 +31,17 @@ pub(super) enum Rank {
     InUse,
     Unknown,
     Error,
+}
+
+/// Whether a node has room for the pod, whatever its labels and taints.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Room {
+    Enough,
+    LacksDevices,
+    /// It has too little left for the pod's request at this position.
+    Lacks(usize),
+    /// The search had no answer, or the devices would overdraw the node.
+    Other,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -88,6 +99,16 @@ impl Matcher<'_> {
         trial.error(&site, &solution.outcome).map(|(_, error)| error)
     }
 
+    pub(super) fn room(&self, usage: &Usage, node: usize, outcome: &Outcome, shortages: u64) -> Room {
+        let may_overdraw = self.is_pod && self.fleet.release.has(Gate::NodeAllocatableResources);
+        match outcome {
+            Outcome::Unallocatable(_) => Room::LacksDevices,
+            _ if shortages != 0 => Room::Lacks(shortages.trailing_zeros() as usize),
+            Outcome::Allocated(_) if !(may_overdraw && self.overdrawn(usage, node).is_some()) => Room::Enough,
+            _ => Room::Other,
+        }
+    }
+
     /// The reasons for nodes that the pod cannot tell apart. If it `is_stuck`, holders are blamed only where the devices
     /// would serve without them.
     pub(super) fn drafts(&self, usage: &Usage, nodes: &[u32], is_stuck: bool) -> (Rank, Vec<Draft>) {
@@ -97,7 +118,8 @@ impl Matcher<'_> {
         let is_searched = shortages == 0 && obstacles.iter().all(|it| matches!(it, Obstacle::Allocation(_)));
         let error = trial.error(&site, &solution.outcome);
         if !(obstacles.is_empty() || is_searched && error.is_some()) {
-            let has_room = shortages == 0 && matches!(solution.outcome, Outcome::Allocated(_));
+            let room = self.room(usage, node, &solution.outcome, shortages);
+            let has_room = room == Room::Enough;
             let is_selected = obstacles.iter().all(|it| matches!(it, Obstacle::Cordon | Obstacle::Taint(_)));
             let is_only = has_room && obstacles.len() == 1;
             let rank = match is_selected {
@@ -107,7 +129,14 @@ impl Matcher<'_> {
                 false => Rank::Far,
             };
             let mut drafts: Vec<_> = obstacles.into_iter().map(|obstacle| self.obstacle(obstacle)).collect();
-            drafts[0].summary += if is_only { "; all else fits" } else { "" };
+            // Nobody should lift a cordon or add a toleration for nothing.
+            let rest = match room {
+                Room::Enough if is_only => "; all else fits".into(),
+                Room::LacksDevices if is_selected => "; it also lacks the devices".into(),
+                Room::Lacks(at) if is_selected => format!("; it also has too little `{}`", self.requests[at].name),
+                _ => String::new(),
+            };
+            drafts.last_mut().into_iter().for_each(|last| last.summary += &rest);
             return (rank, drafts);
         }
         let (mut drafts, is_large_enough) = self.shortage_drafts(usage, nodes);

@@ -4,12 +4,12 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::draft::{Draft, Rank};
+use super::draft::{Draft, Rank, Room};
 use crate::allocation::fleet::Pod;
 use crate::allocation::interner::{Interner, Map};
 use crate::allocation::matcher::{Obstacle, Released, Solution};
 use crate::allocation::solver::Outcome;
-use crate::allocation::{Explanation, Fit, Gate, Matcher, Miss, Verdict};
+use crate::allocation::{Explanation, Fit, Matcher, Miss, Verdict};
 use crate::types::Finding;
 
 /// Nodes that the pod cannot tell apart.
@@ -84,7 +84,6 @@ impl Matcher<'_> {
         let (mut obstacles, mut known_obstacles) = (Interner::<Vec<Obstacle>>::default(), vec![None; by_labels.bound]);
         let states = (!self.trials.iter().any(|trial| trial.compares_identities())).then(|| fleet.device_states());
         let mut solutions = vec![None; fleet.nodes.len() * self.trials.len()];
-        let has_node_resources = self.is_pod && fleet.release.has(Gate::NodeAllocatableResources);
         let (mut groups, mut positions, mut latest) = (Vec::<Group>::new(), Map::default(), None);
         for node in 0..fleet.nodes.len() {
             let in_the_way =
@@ -96,18 +95,16 @@ impl Matcher<'_> {
             };
             let solution: &Rc<Solution> = known.get_or_insert_with(|| self.solve(usage, node, Released::None).2);
             let shortages = self.shortages(usage, node);
-            let has_devices = matches!(solution.outcome, Outcome::Allocated(_));
-            let has_room =
-                has_devices && shortages == 0 && !(has_node_resources && self.overdrawn(usage, node).is_some());
+            let room = self.room(usage, node, &solution.outcome, shortages);
             let reaches_devices = obstacles[in_the_way].iter().all(|it| matches!(it, Obstacle::Allocation(_)));
             let doubt = doubt_of_node.get(node).copied().flatten();
-            // Where labels or taints are in the way, all that is told of the rest is whether it fits.
-            let key = (in_the_way, has_room, reaches_devices.then_some((shortages, trial, solution.number, doubt)));
+            // Where labels or taints are in the way, all that is told of the rest is what it lacks.
+            let key = (in_the_way, room, reaches_devices.then_some((shortages, trial, solution.number, doubt)));
             let position = match latest {
                 Some((known, position)) if known == key => position,
                 _ => *positions.entry(key).or_insert_with(|| {
                     let (fits, is_searched) =
-                        (has_room && obstacles[in_the_way].is_empty(), reaches_devices && shortages == 0);
+                        (room == Room::Enough && obstacles[in_the_way].is_empty(), reaches_devices && shortages == 0);
                     groups.push(Group { nodes: Vec::new(), solution: solution.clone(), fits, is_searched, doubt });
                     groups.len() - 1
                 }),

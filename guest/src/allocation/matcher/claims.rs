@@ -114,7 +114,11 @@ fn missing(fleet: &Fleet, kind: &str, namespace: &str, name: &str, path: &str) -
             format!("there is one in `{}`, but a pod uses only its own namespace's", other.namespace_or_default())
         }
         (Some(near), _) => format!("did you mean `{near}`?"),
-        _ => format!("create it; if it exists, add `kubectl get {}s -A -o yaml` to the input", kind.to_lowercase()),
+        _ if all().next().is_some() => "create it".into(),
+        _ => format!(
+            "create it; if this is a dump that left it out, add `kubectl get {}s -A -o yaml`",
+            kind.to_lowercase()
+        ),
     };
     let code = if kind == "ResourceClaim" { "missing-claim" } else { "missing-template" };
     Stop::waits(Finding::error(code, format!("there is no {kind} `{name}` in `{namespace}`")).at(path).with_help(help))

@@ -74,7 +74,8 @@ impl Stop {
             return Self::new(Verdict::Undetermined, vec![unlisted("DeviceClass")]);
         }
         let name = &alternative.device_class;
-        let none = "install its DRA driver; if it has one, add `kubectl get deviceclasses -o yaml` to the input";
+        let none =
+            "install its DRA driver; if this is a dump that left it out, add `kubectl get deviceclasses -o yaml`";
         let error = Finding::error("unknown-device-class", format!("there is no DeviceClass `{name}`"));
         let error = error.about(claim.subject.clone()).at(format!("{}.deviceClassName", alternative.path));
         Self::waits(error.with_help(fleet.suggest_class(name).unwrap_or_else(|| none.into())))

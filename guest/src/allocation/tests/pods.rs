@@ -60,6 +60,13 @@ fn each_group_of_nodes_gets_its_cause_and_the_value_seen() {
 }
 
 #[test]
+fn a_closed_node_says_if_opening_it_would_not_help() {
+    let cordoned = node("cordoned", json!({}), json!({ "unschedulable": true }));
+    let large = pod("new", json!({ "containers": [container(json!({ "cpu": "100" }))] }));
+    assert_eq!(summaries(&explain([cordoned], large)), ["the node is cordoned; it also has too little `cpu`"]);
+}
+
+#[test]
 fn requests_add_up_as_in_the_scheduler() {
     let cpu = |amount: u32| container(json!({ "cpu": amount }));
     let sidecar = |amount| with(cpu(amount), "", json!({ "restartPolicy": "Always" }));
