@@ -280,7 +280,7 @@ fn what_is_not_about_devices_is_pointed_out() {
     explain([claim.clone()]).exits(1).reports("there is no ResourceSlice").reports("kubectl get deviceclasses,");
     on([claim], &["explain", "--claim", "wnated"]).exits(2).reports("did you mean `wanted`?");
     explain([wanting([json!({"name": "gpu", "deviceClassName": "any"})])]).exits(2).reports("under `exactly:`");
-    berth(&["place", "examples/stuck-claim"]).reports("`berth drift` checks");
+    berth(&["place", "examples/stuck-claim"]).reports("pools are taken as they are declared");
 
     let without_cluster = run(command().args(["explain", "--live"]).env("KUBECONFIG", "no-such-config"), "");
     assert_eq!(without_cluster.exits(2).stderr.matches("no-such-config").count(), 1);
