@@ -10,6 +10,7 @@ use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use kube::api::PostParams;
 use kube::{Api, Client};
+use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 const NAME: &str = "berth-controller";
@@ -66,8 +67,29 @@ impl Election {
         }
     }
 
+    /// Runs `work` until it ends, which gives true, or until the Lease is lost.
+    pub async fn hold_during(mut self, work: impl Future<Output = ()>) -> anyhow::Result<(Self, bool)> {
+        let (stop, stopped) = oneshot::channel::<()>();
+        // Renewal has a task of its own, since a pass over a large cluster computes for long without yielding.
+        let mut renewal = tokio::spawn(async move {
+            tokio::select! {
+                () = self.hold() => {}
+                _ = stopped => {}
+            }
+            self
+        });
+        tokio::select! {
+            biased;
+            election = &mut renewal => Ok((election?, false)),
+            () = work => {
+                drop(stop);
+                Ok((renewal.await?, true))
+            }
+        }
+    }
+
     /// Renews the Lease, and returns once this process can no longer be sure that it leads.
-    pub async fn hold(&mut self) {
+    async fn hold(&mut self) {
         loop {
             let deadline = self.renewed + self.duration * 2 / 3;
             let renewal = async {
@@ -123,5 +145,42 @@ impl Election {
             Err(kube::Error::Api(status)) if status.code == 409 => Ok(Claim::Raced),
             written => written.map(|_| self.renewed = sent).map(|()| Claim::Won),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::{BufRead, BufReader, Read, Write};
+    use std::net::TcpListener;
+
+    use super::*;
+
+    /// A server that answers every request with a Lease that nobody holds.
+    fn obliging_server() -> Client {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let address = format!("http://{}", listener.local_addr().unwrap());
+        std::thread::spawn(move || {
+            for mut stream in listener.incoming().flatten().map(BufReader::new) {
+                let head = stream.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty());
+                let length = head.filter_map(|line| line.strip_prefix("content-length: ")?.parse::<usize>().ok());
+                let mut body = vec![0; length.sum()];
+                let answer = "HTTP/1.1 200 OK\r\nconnection: close\r\n\r\n{\"metadata\":{\"resourceVersion\":\"1\"}}";
+                let _ = stream.read_exact(&mut body).and_then(|()| stream.get_mut().write_all(answer.as_bytes()));
+            }
+        });
+        berth_service::install_tls();
+        Client::try_from(kube::Config::new(address.parse().unwrap())).unwrap()
+    }
+
+    #[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+    async fn work_that_does_not_yield_keeps_the_lease() {
+        let duration = Duration::from_secs(6);
+        let election = Election::new(obliging_server(), duration);
+        let work = async {
+            std::thread::sleep(duration);
+            sleep(Duration::from_millis(10)).await;
+        };
+        let (election, has_ended) = election.hold_during(work).await.unwrap();
+        assert!(has_ended && election.renewed.elapsed() < duration);
     }
 }

@@ -94,10 +94,12 @@ pub async fn run(
         tracing::info!("leading");
         leading.set(1);
         // Losing drops the reconcilers with their caches, so a later term starts from what the cluster holds.
-        tokio::select! {
-            () = lead(&controller) => break,
-            () = election.hold() => tracing::warn!("lost the lease"),
+        let has_ended;
+        (election, has_ended) = election.hold_during(lead(&controller)).await?;
+        if has_ended {
+            break;
         }
+        tracing::warn!("lost the lease");
         controller.supervisor.stand_by();
         controller.placement_metrics.clear();
         leading.set(0);
