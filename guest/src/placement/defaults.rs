@@ -24,8 +24,8 @@ default!(Member { path, node_selector, flat_selector, pod, cpu; role: Role::Stan
 default!(Engine { name, members, within, compute_domain, external; copies: 1 });
 default!(EarlierReplica { cluster, pools, unchanged, ready, gangs, disrupted, pods, waiting_since, refusal });
 default!(Deployment {
-    name, labels, priority, cluster_selector, tolerations, template_tolerations, engines, hold, earlier, setbacks, next_gang;
-    namespace: "default".into(), replicas: 1
+    name, labels, priority, cluster_selector, tolerations, template_tolerations, engines, hold, earlier, setbacks,
+    next_gang; namespace: "default".into(), replicas: 1
 });
 default!(PlacementInput {
     classes, clusters, pools, deployments, live;

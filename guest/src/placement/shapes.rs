@@ -18,7 +18,7 @@ use crate::allocation::{Fleet, Matcher};
 /// The class of the one channel that NVIDIA's ComputeDomain driver publishes on each node.
 const CHANNEL_CLASS: &str = "compute-domain-default-channel.nvidia.com";
 
-/// The node selector's address, its match, the pod, the namespace of the pod's own claims, and whether it has a channel.
+/// The node selector's address, its match, the pod, the namespace of its own claims, and whether it has a channel.
 type Key<'a> = (usize, Option<u32>, Option<&'a str>, &'a str, bool);
 
 pub(super) struct Shapes<'a> {

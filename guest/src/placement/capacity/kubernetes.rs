@@ -113,7 +113,8 @@ fn count_nodes(input: &PlacementInput, fleet: &Fleet, findings: &mut Vec<Finding
     nodes
 }
 
-/// Marks the replicas' pods on drained nodes as gone. Gives each deployment's replicas that had one, and all their pods.
+/// Marks the replicas' pods on drained nodes as gone.
+/// Gives each deployment's replicas that had one, and all their pods.
 fn displace(
     input: &mut PlacementInput,
     fleet: &Fleet,

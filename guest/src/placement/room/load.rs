@@ -208,8 +208,8 @@ impl<'a> Room<'a> {
         self.pools[pool].tree.levels.first().map(|level| level.label.as_str())
     }
 
-    /// Counts what a bound pod holds and the fleet does not show: its Synthetic devices, and its other devices too while
-    /// its claim has not been seen. `pods` gives its member, with a shape if that is asked for.
+    /// Counts what a bound pod holds and the fleet does not show: its Synthetic devices, and its other devices too
+    /// while its claim has not been seen. `pods` gives its member, with a shape if that is asked for.
     pub fn count_bound(&mut self, namespace: &str, name: &str, pool: usize, pods: impl Fn(bool) -> Option<Pods<'a>>) {
         let Some((pod, node)) = self.node_of(namespace, name).filter(|&(_, node)| self.nodes[node].pool == pool) else {
             return;
