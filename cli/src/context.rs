@@ -1,19 +1,23 @@
 //! What every command is given: its input, its policy and its two streams.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::io::{self, Write};
 use std::path::PathBuf;
 
 use berth_checks::{Decision, Failure};
 use berth_decider::Decider;
+use berth_engine::capacity::CapacityInput;
+use berth_engine::placement::PlacementInput;
 use berth_engine::types::Finding;
-use berth_engine::{LoadError, Policy};
+use berth_engine::{LoadError, Policy, Question};
+use berth_host_k8s::controller::policy_module::active_policy;
 use berth_input::Input;
 use berth_input::report::Problem;
-use berth_rollout::{Spec, Untrusted};
+use berth_rollout::{PolicySource, Settings, Spec, Trust, Untrusted};
 use serde::Serialize;
 
 use crate::commands::cluster::ClusterArgs;
+use crate::daemon::block_on;
 use crate::diagnostics;
 use crate::loading::{PolicyArgs, loader};
 
@@ -37,11 +41,13 @@ pub struct Context {
     pub policy: PolicyArgs,
     input: OnceCell<Input>,
     decider: OnceCell<Decider>,
+    /// Set while the input is a live cluster whose own policy has not been looked up yet.
+    is_live: Cell<bool>,
 }
 
 impl Context {
     pub fn new(cluster: ClusterArgs, policy: PolicyArgs) -> Self {
-        Self { cluster, policy, input: OnceCell::new(), decider: OnceCell::new() }
+        Self { cluster, policy, input: OnceCell::new(), decider: OnceCell::new(), is_live: Cell::new(false) }
     }
 
     /// Reads the command's `FILES`. From then on, findings about their objects are shown with a file and a line.
@@ -74,8 +80,44 @@ impl Context {
         Ok(candidate.policy)
     }
 
+    /// From now on, placements follow the policy that the cluster's controller applies, unless flags name another.
+    pub fn follow_cluster(&self) {
+        self.is_live.set(self.policy.source.is_none() && self.policy.policy_settings.is_none());
+    }
+
+    fn use_cluster_policy(&self) -> anyhow::Result<()> {
+        let active = match block_on(async { Ok(active_policy(self.cluster.connect().await?).await) })? {
+            Ok(None) => return Ok(()),
+            Ok(Some(active)) => active,
+            Err(error) => {
+                let message = format!("cannot list policymodules, so any rules of the cluster are left out: {error}");
+                self.report([Finding::warning("unknown-policy", message)]);
+                return Ok(());
+            }
+        };
+        let load = || {
+            let source = active.source.parse().map_err(anyhow::Error::msg)?;
+            let digest = active.digest.parse().ok().filter(|_| source != PolicySource::Builtin);
+            let (settings, trust) =
+                (Settings::from_argument(&active.settings)?, Trust { digest, ..self.policy.trust()? });
+            self.load(&Spec { source, settings, trust })
+        };
+        let policy = load().map_err(|error| {
+            let message = format!("the cluster's active policy cannot be loaded here: {error:#}");
+            let help =
+                "name a copy of it with `--policy` and `--policy-settings`, or ignore it with `--policy builtin`";
+            Problem::from(Finding::error("unknown-policy", message).with_help(help))
+        })?;
+        self.report([Finding::note("cluster-policy", format!("placing by the cluster's policy {}", active.revision))]);
+        self.decider()?.swap(policy);
+        Ok(())
+    }
+
     /// The policy's checked answer.
     pub fn decide<D: Decision>(&self, question: &D) -> anyhow::Result<D::Answer> {
+        if [PlacementInput::NAME, CapacityInput::NAME].contains(&D::NAME) && self.is_live.take() {
+            self.use_cluster_policy()?;
+        }
         Ok(self.decider()?.decide(question)?.answer)
     }
 

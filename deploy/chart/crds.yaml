@@ -1825,7 +1825,7 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Ready")].reason
       name: State
       type: string
-    - jsonPath: .status.active.digest
+    - jsonPath: .status.active.revision
       name: Active
       type: string
     - jsonPath: .spec.source

@@ -49,6 +49,12 @@ fn rules_change_where_pods_are_bound_and_a_rollback_undoes_it() {
     runs_on("second", "b");
     assert_eq!(bound("first"), ["a"]);
 
+    // The command line foretells what the controller does under these rules.
+    let scratch = Scratch::new();
+    let third = scratch.write("third.json", deployment("third", 2, node_selector(7, "70Gi")).to_string());
+    cluster.berth(&["place", "--live", &third]).exits(1).prints("for repair (rule `refuse[0]`)");
+    cluster.berth(&["place", "--live", &third, "--policy", "builtin"]).exits(0);
+
     let waiting = offer(
         &cluster,
         json!({"mode": "Enforce", "settings": {"refuse": [{"when": "true", "evict": true}]}}),
@@ -107,6 +113,8 @@ fn neither_an_outdated_module_nor_a_faulting_one_costs_a_running_replica() {
     scratch.write("site.wasm", rebuilt);
     cluster.wait_for_reason(&MODULE, "Ready", "Active");
 
+    std::fs::rename(&source, scratch.path("moved")).unwrap();
+    cluster.berth(&["place", "--live"]).exits(2).reports("the cluster's active policy cannot be loaded here");
     cluster.kubectl(&["label", "md", "chat", "flavour=poison"]);
     cluster.wait_for_reason(&["md", "chat"], "Placed", "PolicyFault");
     offer(

@@ -104,6 +104,25 @@ impl Rule {
         Some(describe(&*self.run(values).err()?, &self.source, Some(&self.no_device)))
     }
 
+    /// The constant texts that it compares a variable's field with, by `==`, `!=` or `in`.
+    pub fn compared_with(&self, variable: usize, field: &str) -> Vec<&str> {
+        let is_field = |node: &Node| match (&node.op, &node.args[..]) {
+            (Op::Select(name, _), [Node { op: Op::Local(slot), .. }]) => (*slot, &**name) == (variable, field),
+            _ => false,
+        };
+        let mut texts = Vec::new();
+        self.root.walk(&mut |node| {
+            if ["_==_", "_!=_", "@in"].contains(&node.function()) && node.args.iter().any(is_field) {
+                for value in node.args.iter().filter_map(Node::value) {
+                    let items = if let Value::List(items) = value { &items[..] } else { std::slice::from_ref(value) };
+                    texts
+                        .extend(items.iter().filter_map(|it| if let Value::Str(it) = it { Some(&**it) } else { None }));
+                }
+            }
+        });
+        texts
+    }
+
     /// Whether the rule could give this name, judging by the constant text that its names start with.
     pub fn could_give(&self, name: &str) -> bool {
         could_start(&self.root, name)

@@ -1,11 +1,11 @@
 //! `refuse` and `prefer`, joined with a policy's own hooks for one placement.
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use berth_cel::{Answer, Record, Rule, RuntimeError};
 
-use super::variables::{self, CANDIDATE, RACK};
+use super::variables::{self, CANDIDATE, CLASS, POOL, RACK};
 use super::{Refuse, failure};
 use crate::placement::{Candidate, Deployment, PlacementInput, Pool, Restriction, Target};
 use crate::types::Finding;
@@ -47,7 +47,34 @@ impl<'a, P: Policy> Ruled<'a, P> {
     }
 
     pub fn findings(self) -> impl Iterator<Item = Finding> {
-        self.failures.into_inner().into_values()
+        self.unknown_names().into_iter().chain(self.failures.into_inner().into_values())
+    }
+
+    /// A rule that misspells a pool's name is valid, and reserves nothing.
+    fn unknown_names(&self) -> Vec<Finding> {
+        let pools = || self.input.pools.iter();
+        let known: [(_, _, BTreeSet<&str>); 2] = [
+            ("pool", POOL, pools().map(|pool| pool.name.as_str()).collect()),
+            ("class", CLASS, pools().map(|pool| pool.class_name.as_str()).collect()),
+        ];
+        let mut findings = Vec::new();
+        for (index, rule) in self.all().enumerate() {
+            for (kind, variable, known) in known.iter().filter(|(.., known)| !known.is_empty()) {
+                for name in rule.compared_with(*variable, "name").into_iter().filter(|name| !known.contains(name)) {
+                    let message =
+                        format!("the rule `{}` names the {kind} `{name}`, and there is none", self.name(index));
+                    let finding = Finding::warning("rule-unknown-name", message).about(crate::settings::subject());
+                    findings.push(Finding { help: words::suggestion(name, known.iter().copied()), ..finding });
+                }
+            }
+        }
+        findings
+    }
+
+    fn name(&self, index: usize) -> String {
+        index
+            .checked_sub(self.refuse.len())
+            .map_or_else(|| format!("refuse[{index}]"), |index| format!("prefer[{index}]"))
     }
 
     /// The rules of both kinds, in the order of a side's answers.
@@ -95,11 +122,10 @@ impl<'a, P: Policy> Ruled<'a, P> {
         let values = [Some(&deployment.records[0]), cluster, own, class, candidate, rack];
         rule.evaluate(&values).inspect_err(|_| {
             self.failures.borrow_mut().entry((at, index)).or_insert_with(|| {
-                let (name, consequence) = match index.checked_sub(self.refuse.len()) {
-                    None => (format!("refuse[{index}]"), "no new replica goes there"),
-                    Some(index) => (format!("prefer[{index}]"), "it is ranked last"),
-                };
-                let finding = failure(&name, &format!("the pool `{}`", pool.name), rule.error(&values), consequence);
+                let consequence =
+                    if index < self.refuse.len() { "no new replica goes there" } else { "it is ranked last" };
+                let finding =
+                    failure(&self.name(index), &format!("the pool `{}`", pool.name), rule.error(&values), consequence);
                 finding.about(self.input.deployments[at].subject())
             });
         })

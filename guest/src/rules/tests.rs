@@ -102,6 +102,13 @@ fn a_refusal_evicts_only_when_told_to_and_an_error_closes_without_evicting() {
 }
 
 #[test]
+fn a_name_that_no_pool_has_is_pointed_out() {
+    let rules = read(json!({"refuse": [{"when": "pool.name in ['l4', 'h20']"}], "prefer": ["'l40' != pool.name"]}));
+    let named = |rule: &str, name: &str| format!("the rule `{rule}` names the pool `{name}`, and there is none");
+    assert_eq!(restrictions(&rules.unwrap()).1, [named("refuse[0]", "h20"), named("prefer[0]", "l40")]);
+}
+
+#[test]
 fn a_policy_s_own_eviction_outranks_a_rule_that_only_closes() {
     struct Own(Rules);
     impl Policy for Own {

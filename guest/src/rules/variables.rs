@@ -7,7 +7,9 @@ use crate::placement::{Candidate, Cluster, Deployment, Engine, Pool, Rack};
 use crate::topology::NewBlock;
 use crate::types::Entry;
 
-/// The positions of the variables of `refuse` and `prefer`. Those of the pool come between the deployment and these.
+/// The positions of some variables of `refuse` and `prefer`.
+pub(super) const POOL: usize = 2;
+pub(super) const CLASS: usize = 3;
 pub(super) const CANDIDATE: usize = 4;
 pub(super) const RACK: usize = 5;
 /// The position of `rack` among the variables of `features`.

@@ -9,7 +9,7 @@ use berth_engine::placement::{
 use berth_engine::types::{Finding, Subject};
 
 use crate::{Change, Decision, Impact};
-use berth_input::report::subject_name;
+use berth_input::report::{subject_name, without_subject};
 
 /// Further pools with one reason are only counted.
 const MOST_POOLS: usize = 12;
@@ -139,7 +139,9 @@ impl Decision for PlacementInput {
             outcomes.iter().map(|outcome| (outcome.deployment, outcome)).collect()
         };
         let pairs = in_order(before).into_values().zip(in_order(after).into_values());
-        pairs.filter_map(|(before, after)| change(self, before, after)).collect()
+        let remarks = after.findings.iter().filter(|it| it.subject.kind == "Settings" && !before.findings.contains(it));
+        let remarks = remarks.map(|finding| Change::new(Impact::Harmless, without_subject(finding)));
+        pairs.filter_map(|(before, after)| change(self, before, after)).chain(remarks).collect()
     }
 
     fn losses(&self, plan: &Plan) -> Vec<Change> {

@@ -52,6 +52,7 @@ impl Objects {
         let mut namespace = context.cluster.namespace.clone();
         let mut listing = Listing::default();
         if self.live {
+            context.follow_cluster();
             listing = block_on(async {
                 let client = context.cluster.connect().await?;
                 let namespace = namespace.get_or_insert_with(|| client.default_namespace().into());

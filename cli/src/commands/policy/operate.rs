@@ -78,8 +78,9 @@ pub fn status(args: &StatusArgs, context: &Context) -> anyhow::Result<()> {
 }
 
 fn version_lines(version: &Version) -> Vec<String> {
-    let settings = (version.settings != "{}").then(|| format!("with {}", version.settings));
-    [version.digest.clone(), format!("from {}", version.source)].into_iter().chain(settings).collect()
+    let own = [format!("module {}", version.digest), format!("with {}", version.settings)];
+    let own = own.into_iter().filter(|_| version.settings != "{}");
+    [version.revision.clone(), format!("from {}", version.source)].into_iter().chain(own).collect()
 }
 
 fn offer_lines(offer: &Offer) -> Vec<String> {

@@ -11,7 +11,7 @@ use berth_engine::Digest;
 use berth_engine::placement::{Deployment, PlacementInput, Plan};
 use berth_engine::types::Subject;
 use berth_input::objects;
-use berth_input::report::subject_name;
+use berth_input::report::{one_line, subject_name};
 
 use super::cached::Custom;
 use super::crds::{CLASS, CLUSTER};
@@ -38,6 +38,8 @@ const GANG_HEAD_START: u64 = 15;
 pub(super) struct Memory {
     /// The ModelDeployments that make the policy fault, by uid. Each is left out until it or the policy changes.
     culprits: BTreeMap<String, Culprit>,
+    /// What the policy last said about its settings, so that each remark is logged once.
+    remarks: Vec<String>,
     clock: Clock,
     pacing: Pacing,
 }
@@ -85,6 +87,9 @@ impl<'a> Pass<'a> {
             }
         };
         let (input, plan) = (&answer.declared.input, &answer.decided.answer);
+        let remarks: Vec<_> = plan.findings.iter().filter(|it| it.subject.kind == "Settings").map(one_line).collect();
+        remarks.iter().filter(|it| !memory.remarks.contains(it)).for_each(|remark| tracing::warn!("{remark}"));
+        memory.remarks = remarks;
         let errors = Errors::new(answer.declared.findings.iter().chain(&plan.findings));
         let drift = self.exchange.ask(valid_part(input, &errors), &world.hardware);
         publisher.drift = drift.as_deref();

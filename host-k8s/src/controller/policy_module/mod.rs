@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
-use berth_rollout::{Approvals, Offer, RolloutSpec, State, Status};
+use berth_rollout::{Approvals, Offer, RolloutSpec, State, Status, Version};
 use berth_service::{Reconciler, Wake};
 use kube::api::{ApiResource, DynamicObject, ListParams, Patch, PatchParams};
 use kube::runtime::watcher;
@@ -121,6 +121,17 @@ impl PolicyModules<'_> {
 fn oldest<'a>(modules: &[&'a PolicyModule], mode: Mode) -> Option<&'a PolicyModule> {
     let of_mode = modules.iter().copied().filter(|module| module.spec.mode == mode);
     of_mode.min_by_key(|module| (module.creation_timestamp(), module.name_any()))
+}
+
+/// The policy that the cluster's controller applies, if a PolicyModule records one.
+pub async fn active_policy(client: Client) -> kube::Result<Option<Version>> {
+    let list = match Api::<PolicyModule>::all(client).list(&ListParams::default()).await {
+        Err(kube::Error::Api(status)) if status.code == 404 => return Ok(None),
+        list => list?,
+    };
+    let modules: Vec<_> = list.iter().collect();
+    let counting = [Mode::Enforce, Mode::Shadow].into_iter().filter_map(|mode| oldest(&modules, mode));
+    Ok(counting.filter_map(|module| module.status.clone()).find_map(|status| status.rollout.record.active))
 }
 
 /// The cluster's policy as an operator's commands see it: the PolicyModules that count.

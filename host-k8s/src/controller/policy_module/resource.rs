@@ -23,7 +23,7 @@ const DIGEST_PATTERN: &str = "^sha256:[0-9a-f]{64}$";
     derive = "PartialEq",
     printcolumn = r#"{"name": "Mode", "type": "string", "jsonPath": ".spec.mode"}"#,
     printcolumn = r#"{"name": "State", "type": "string", "jsonPath": ".status.conditions[?(@.type==\"Ready\")].reason"}"#,
-    printcolumn = r#"{"name": "Active", "type": "string", "jsonPath": ".status.active.digest"}"#,
+    printcolumn = r#"{"name": "Active", "type": "string", "jsonPath": ".status.active.revision"}"#,
     printcolumn = r#"{"name": "Source", "type": "string", "jsonPath": ".spec.source", "priority": 1}"#,
     printcolumn = r#"{"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"}"#
 )]
