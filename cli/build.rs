@@ -1,4 +1,4 @@
-//! Builds the standard policy from source, and lists the library's files, for the binary to embed.
+//! Builds the standard policy from source, compiles it to machine code, and lists the library's files, for the binary to embed.
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -42,6 +42,9 @@ fn embed() -> Result<(), Box<dyn std::error::Error>> {
         let flags = ["--locked", "--profile", profile, "--target-dir", &target_folder.to_string_lossy()];
         component::build(Path::new("../policies/standard"), &flags)?
     };
+    // Cranelift is built for this machine's architecture alone, so a cross-compiled program compiles at its first run.
+    let machine_code = berth_engine::precompile(&policy, &env::var("TARGET")?).unwrap_or_default();
+    fs::write(out.join("standard.compiled"), machine_code)?;
     Ok(fs::write(out.join("standard.wasm"), policy)?)
 }
 

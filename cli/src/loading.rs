@@ -11,7 +11,8 @@ use indicatif::{ProgressBar, ProgressFinish};
 
 use crate::component;
 
-const STANDARD_POLICY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/standard.wasm"));
+static STANDARD_POLICY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/standard.wasm"));
+static STANDARD_MACHINE_CODE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/standard.compiled"));
 
 #[derive(clap::Args)]
 pub struct PolicyArgs {
@@ -61,8 +62,11 @@ impl PolicyArgs {
     }
 }
 
+#[expect(unsafe_code, reason = "Wasmtime cannot verify compiled code")]
 pub fn loader() -> anyhow::Result<Loader> {
     let compiler = Compiler::new(component::cache_folder().map(|cache| cache.join("compiled")).as_deref())?;
+    // SAFETY: the build script made the one from the other.
+    let compiler = unsafe { compiler.with_precompiled(STANDARD_POLICY, STANDARD_MACHINE_CODE) };
     Ok(Loader::new(compiler, STANDARD_POLICY, || Box::new(compile_progress())))
 }
 

@@ -118,19 +118,32 @@ impl Module {
 pub struct Compiler {
     engine: Engine,
     cache: Option<Cache>,
+    /// A component, and what [`precompile`] made of it.
+    precompiled: (&'static [u8], &'static [u8]),
 }
 
 impl Compiler {
     /// The cache folder is made if it is missing, and passed over if anyone else has access to it.
     pub fn new(cache_folder: Option<&Path>) -> Result<Self, LoadError> {
-        let mut config = Config::new();
-        config.consume_fuel(true).max_wasm_stack(GUEST_STACK).async_stack_size(GUEST_STACK);
-        // Replay compares bytes, so nothing in an answer may depend on the processor.
-        config.cranelift_nan_canonicalization(true).relaxed_simd_deterministic(true);
-        // Policies are stripped, so these would only make the compiled code larger.
-        config.generate_address_map(false).native_unwind_info(false);
-        let engine = Engine::new(&config).map_err(|error| LoadError::Engine(format!("{error:#}")))?;
-        Ok(Self { engine, cache: cache_folder.and_then(Cache::open) })
+        let engine = Engine::new(&config()).map_err(|error| LoadError::Engine(format!("{error:#}")))?;
+        Ok(Self { engine, cache: cache_folder.and_then(Cache::open), precompiled: (&[], &[]) })
+    }
+
+    /// Spares `component` its compilation, on processors that can run `machine_code`.
+    ///
+    /// # Safety
+    ///
+    /// `machine_code` must be empty, or what [`precompile`] made of `component`. It runs unchecked.
+    #[expect(unsafe_code, reason = "Wasmtime cannot verify compiled code")]
+    pub unsafe fn with_precompiled(self, component: &'static [u8], machine_code: &'static [u8]) -> Self {
+        Self { precompiled: (component, machine_code), ..self }
+    }
+
+    #[expect(unsafe_code, reason = "Wasmtime cannot verify compiled code")]
+    fn load_precompiled(&self, bytes: &[u8]) -> Option<Component> {
+        let (component, machine_code) = self.precompiled;
+        // SAFETY: the caller of `with_precompiled` has vouched for it. Wasmtime checks that it suits this processor.
+        (bytes == component).then(|| unsafe { Component::deserialize(&self.engine, machine_code) }.ok())?
     }
 
     /// Loads a component. On a cache miss, which takes seconds, the value of `while_compiling` lives as long as that.
@@ -140,9 +153,10 @@ impl Compiler {
             let _guard = while_compiling();
             Component::from_binary(&self.engine, bytes)
         };
-        let component = match &self.cache {
-            Some(cache) => cache.get_or_compile(&self.engine, &digest, compile),
-            None => compile(),
+        let component = match (self.load_precompiled(bytes), &self.cache) {
+            (Some(component), _) => Ok(component),
+            (None, Some(cache)) => cache.get_or_compile(&self.engine, &digest, compile),
+            (None, None) => compile(),
         };
         let component = component.map_err(invalid)?;
         check_contract(&component)?;
@@ -151,6 +165,28 @@ impl Compiler {
         let linked = linker.instantiate_pre(&component).map_err(invalid)?;
         Ok(Module { linked, digest, bytes: bytes.into() })
     }
+}
+
+fn config() -> Config {
+    let mut config = Config::new();
+    config.consume_fuel(true).max_wasm_stack(GUEST_STACK).async_stack_size(GUEST_STACK);
+    // Replay compares bytes, so nothing in an answer may depend on the processor.
+    config.cranelift_nan_canonicalization(true).relaxed_simd_deterministic(true);
+    // Policies are stripped, so these would only make the compiled code larger.
+    config.generate_address_map(false).native_unwind_info(false);
+    config
+}
+
+/// Compiles a component ahead of time, for [`Compiler::with_precompiled`] on the machines of a target triple.
+#[expect(unsafe_code, reason = "Wasmtime cannot verify Cranelift's flags")]
+pub fn precompile(component: &[u8], target: &str) -> Result<Vec<u8>, LoadError> {
+    let mut config = config();
+    config.target(target).map_err(|error| LoadError::Engine(format!("{error:#}")))?;
+    if target.starts_with("x86_64") {
+        // SAFETY: the code records which instructions it needs, and is not loaded on a processor that lacks one.
+        unsafe { config.cranelift_flag_enable("x86-64-v3") };
+    }
+    Engine::new(&config).and_then(|engine| engine.precompile_component(component)).map_err(invalid)
 }
 
 fn invalid(error: wasmtime::Error) -> LoadError {

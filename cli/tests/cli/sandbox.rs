@@ -7,7 +7,7 @@ use berth_engine::{Compiler, Fault, Policy};
 
 use crate::support::policies::{self, faulty, tiny};
 use crate::support::rollout::features_of;
-use crate::support::{Scratch, berth};
+use crate::support::{Scratch, berth, command, run};
 
 #[test]
 fn each_fault_is_its_own_error_and_the_next_call_works() {
@@ -59,6 +59,13 @@ fn a_module_that_breaks_the_contract_is_not_run() {
             .reports(message);
     }
     berth(&["features", "examples/features", "--policy", "absent.wasm"]).exits(2).reports("absent.wasm");
+}
+
+#[test]
+fn the_built_in_policy_is_not_compiled_at_a_first_run() {
+    let scratch = Scratch::new();
+    run(command().args(["features", "examples/features"]).env("XDG_CACHE_HOME", scratch.path("")), "").exits(0);
+    assert_eq!(fs::read_dir(scratch.path("berth/compiled")).unwrap().count(), 0);
 }
 
 #[test]

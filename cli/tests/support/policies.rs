@@ -42,7 +42,12 @@ pub fn outdated() -> Vec<u8> {
     wat::parse_str(r#"(component (instance $i) (export "berth:policy/features@0.1.0" (instance $i)))"#).unwrap()
 }
 
-/// A compiler with the cache that `berth` itself uses.
+/// A compiler as `berth` itself has it, with the same cache.
+#[expect(unsafe_code, reason = "Wasmtime cannot verify compiled code")]
 pub fn compiler() -> berth_engine::Compiler {
-    berth_engine::Compiler::new(component::cache_folder().map(|cache| cache.join("compiled")).as_deref()).unwrap()
+    let compiler =
+        berth_engine::Compiler::new(component::cache_folder().map(|cache| cache.join("compiled")).as_deref());
+    let machine_code = include_bytes!(concat!(env!("OUT_DIR"), "/standard.compiled"));
+    // SAFETY: the build script made the one from the other.
+    unsafe { compiler.unwrap().with_precompiled(super::rollout::STANDARD, machine_code) }
 }
