@@ -192,7 +192,7 @@ fn could_start(node: &Node, name: &str) -> bool {
     let starts = |value: &Value| matches!(value, Value::Str(start) if !start.is_empty() && name.starts_with(&**start));
     match (node.value(), &node.op, &node.args[..]) {
         (Some(Value::List(items)), ..) => items.iter().any(starts),
-        (Some(value), ..) => starts(value),
+        (Some(value), ..) => starts(value) || matches!(value, Value::Optional(Some(_))),
         (_, Op::Call(call), [left, right]) if call.name == "_+_" => match left.value() {
             _ if node.ty.name() == "list" => could_start(left, name) || could_start(right, name),
             Some(Value::Str(start)) => name.starts_with(&**start),
