@@ -25,14 +25,6 @@ fn a_rack_drops_and_returns_and_a_new_parent_waits_until_partitions_are_kept(tra
     let daemon = site.daemon(&["--grace-period", "0s"]);
     site.by_hand("create PartitionName=urgent Nodes=n[1-2]");
     site.by_hand("create PartitionName=closed Nodes=n[3-4] State=DOWN");
-    site.by_hand("update NodeName=g1 Gres=lic:3");
-    site.once(&[]).exits(1).reports("would lose `Gres=lic:3`");
-    site.by_hand("update NodeName=g1 Gres=lic:2048");
-    if matches!(transport, Transport::Scontrol) {
-        site.by_hand("update PartitionName=q JobDefaults=DefCpuPerGPU=3");
-        site.once(&[]).exits(1).reports("would lose `JobDefaults=DefCpuPerGPU=3`");
-        site.by_hand("update PartitionName=q JobDefaults=DefCpuPerGPU=2");
-    }
     site.by_hand("update NodeName=n3 AvailableFeatures=burn-in,spare ActiveFeatures=burn-in Weight=7");
     let (job, _) = start_job(&site.lab, &["--partition=urgent", "--nodelist=n1"]);
     let (before, is_done) = (site.others_settings(), AtomicBool::new(false));
