@@ -35,6 +35,16 @@ fn rules_change_features_and_block_names_and_a_rollback_undoes_it() {
 }
 
 #[test]
+fn a_later_run_takes_away_the_features_of_a_rule_that_is_gone() {
+    let site = Site::new(Transport::Scontrol, "");
+    site.scratch.write("racks.csv", "node,parent,base\nn[1-2],d1,r1\n");
+    site.once(&["--policy-settings", r#"{features: ['"new"']}"#]).exits(0);
+    assert_eq!(site.lab.features("n1")[0], "k8s/new");
+    site.once(&[]).exits(0);
+    assert_eq!(site.lab.features("n1")[0], "");
+}
+
+#[test]
 fn a_daemon_with_a_0_1_module_changes_nothing_until_it_gets_a_new_one() {
     let frozen = root().join("cli/tests/frozen");
     let site = Site::on(SlurmLab::up_with(&["--nodes", "gb[001-172]", "--no-slurmd"]), Transport::Scontrol, "");

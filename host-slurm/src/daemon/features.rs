@@ -34,13 +34,13 @@ pub(super) struct FeatureSync {
     /// A failed batch can leave a node that shows a feature which jobs cannot ask for, until it is written again.
     in_doubt: BTreeSet<String>,
     /// Whether a policy has given features to nodes that declare none, so that the next policy can take them away.
-    owns_undeclared: bool,
+    pub owns_undeclared: bool,
 }
 
 impl FeatureSync {
-    pub fn new(prefix: String, decider: Decider) -> Self {
+    pub fn new(prefix: String, decider: Decider, owns_undeclared: bool) -> Self {
         let (conflicts, refusals, in_doubt) = Default::default();
-        Self { prefix, decider, decided: None, conflicts, refusals, in_doubt, owns_undeclared: false }
+        Self { prefix, decider, decided: None, conflicts, refusals, in_doubt, owns_undeclared }
     }
 
     pub fn forget_answer(&mut self) {

@@ -113,12 +113,13 @@ impl Daemon {
         let wait_for_late_nodes = if mode == Mode::Continuous { timing.poll_interval } else { Duration::ZERO };
         let with_features = feature_prefix.is_some();
         let inputs = Inputs { origin: &origin, sources, file: file.clone(), with_features, patience: timing.timeout };
+        let store = Store::open(control.path("state"), dry_run)?;
         Ok(Self {
             planner: Planner::start(layouts, inputs, &decider, &wake),
             cluster: Cluster::new(slurm, timing.resync_interval),
-            store: Store::open(control.path("state"), dry_run)?,
             topology: TopologySync::new(file, slurm_files, wait_for_late_nodes),
-            features: feature_prefix.map(|prefix| FeatureSync::new(prefix, decider)),
+            features: feature_prefix.map(|prefix| FeatureSync::new(prefix, decider, store.get().owns_undeclared)),
+            store,
             approvals,
             control,
             dry_run,
@@ -178,6 +179,7 @@ async fn write(
             true => features.preview(desired, pass.cluster, pass.report).await?,
             false => features.sync(desired, pass.cluster, pass.report).await?,
         }
+        pass.store.update(|state| state.owns_undeclared = features.owns_undeclared)?;
     }
     let has_written = !pass.dry_run && pass.report.edit.is_some() && pass.report.written == Some(true);
     if has_written { planner.confirm_adoptions(pass).await } else { Ok(()) }

@@ -34,6 +34,8 @@ pub(super) struct State {
     pub adopted: Option<String>,
     /// A hostlist of the nodes for which the inventory has declared features.
     pub with_features: String,
+    /// Whether a policy has given features to nodes that declare none.
+    pub owns_undeclared: bool,
     /// Counts the held changes that went ahead, so that a token is good once.
     pub approvals: u64,
 }
@@ -116,5 +118,17 @@ impl Store {
         }
         self.state = state;
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_format_opens_whole() {
+        let path = PathBuf::from(concat!(env!("CARGO_MANIFEST_DIR"), "/../cli/tests/frozen/daemon-state-1.json"));
+        let stored: serde_json::Value = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
+        assert_eq!(serde_json::to_value(Store::open(path, true).unwrap().get()).unwrap(), stored);
     }
 }
