@@ -130,7 +130,9 @@ impl Pass<'_> {
         if let Some(Stored { ledger, .. }) = stored {
             let preview = || Topology::of(ledger, plugin).preview(&Topology::of(&layout.ledger, plugin));
             holds.extend(reshape.map(|message| Hold::new(HoldKind::Reshape, message, preview())));
-            holds.extend(holds::mass_drop(ledger, &layout.ledger, question.groups.is_empty()));
+            if *ledger != layout.ledger {
+                holds.extend(holds::mass_drop(ledger, &layout.ledger, question.groups.is_empty()));
+            }
         }
         let mut allowed = self.ask_operator(holds)?;
 

@@ -1,8 +1,7 @@
 //! Ids that look the same in a spreadsheet and differ in their bytes.
 
-use std::collections::{HashMap, HashSet};
-
 use berth_engine::types::Finding;
+use foldhash::{HashMap, HashSet};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::inventory::Entry;

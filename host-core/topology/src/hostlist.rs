@@ -1,7 +1,5 @@
 //! Slurm's hostlists, such as `node[01-18,20]`.
 
-use std::collections::BTreeSet;
-
 /// Slurm's own limit on one range.
 const MAX_RANGE: u64 = 1 << 16;
 /// The most names in one hostlist, and in one inventory or topology file.
@@ -125,7 +123,9 @@ pub fn compress<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
         let (prefix, digits) = name.split_at(name.trim_end_matches(|c: char| c.is_ascii_digit()).len());
         number(digits).map_or((name, None), |number| (prefix, Some((digits.len(), number))))
     };
-    let names = Vec::from_iter(names.into_iter().map(split).collect::<BTreeSet<_>>());
+    let mut names: Vec<_> = names.into_iter().map(split).collect();
+    names.sort_unstable();
+    names.dedup();
     let items = names.chunk_by(|left, right| left.0 == right.0 && left.1.is_some()).map(|names| {
         let mut ranges = Vec::<Range>::new();
         for (width, number) in names.iter().filter_map(|name| name.1) {
@@ -154,6 +154,8 @@ pub fn some_nodes<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeSet;
+
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 

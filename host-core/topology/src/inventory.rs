@@ -1,9 +1,10 @@
 //! What is known of each node, from whichever source, and the question that it puts to the policy.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 use berth_engine::topology::{Alias, Clique, Group, History, LayoutInput, LevelShape, Shape, Switch};
 use berth_engine::types::Finding;
+use foldhash::HashMap;
 
 use crate::hardware::shortened;
 
@@ -82,7 +83,7 @@ impl Inventory {
 
     /// The question with no history and no grace period. The order of the entries does not show in it.
     pub fn question(&self, shape: Shape) -> LayoutInput {
-        let mut grouped = HashMap::<_, [Vec<&str>; 2]>::new();
+        let mut grouped = HashMap::<_, [Vec<&str>; 2]>::default();
         for Entry { names, parent, base, levels, name, position, ready, .. } in &self.entries {
             let lists = grouped.entry((parent, base, position, levels, name)).or_default();
             lists[usize::from(*ready)].extend(names.iter().map(String::as_str));

@@ -100,6 +100,8 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<Outcome> {
     context.print(&text)?;
     let complete = layout.findings.iter().all(|finding| finding.severity != Severity::Error);
     reading.report(context, layout.findings);
+    // The process ends next, so freeing each row would only take time.
+    std::mem::forget(reading);
     Ok(Outcome::yes_if(complete))
 }
 

@@ -3,10 +3,9 @@
 mod changes;
 mod levels;
 
-use std::collections::{HashMap, HashSet};
-
 use berth_engine::topology::{Alias, Block, Domain, History, Layout, LayoutInput, Ledger, Rack};
 use berth_engine::types::Finding;
+use foldhash::{HashMap, HashSet};
 
 use crate::{Change, Decision, Impact};
 use berth_topology::features::is_safe_node_name;
@@ -72,7 +71,7 @@ pub fn flaws(ledger: &Ledger) -> Vec<Finding> {
     if slots(ledger).next().is_none() {
         flaw("no-blocks", "the topology has no block".into());
     }
-    let (mut ids, mut names) = (HashSet::new(), HashSet::new());
+    let (mut ids, mut names) = (HashSet::default(), HashSet::default());
     for Domain { id, name, within, .. } in &ledger.domains {
         if !is_label_value(name) && (!name.is_empty() || ledger.blocks_per_domain.is_some()) {
             flaw("unsafe-name", format!("`{name}` cannot be the name of a domain"));
@@ -82,6 +81,9 @@ pub fn flaws(ledger: &Ledger) -> Vec<Finding> {
         }
     }
     let (mut blocks, mut racks, mut members, mut listed) = Default::default();
+    // Without these, Slurm's names are among the members, and need no check of their own.
+    let has_other_names =
+        ledger.spare.is_some() || slots(ledger).filter_map(|slot| slot.rack()).any(|rack| rack.aliases.is_some());
     let is_new = |seen: &mut HashSet<_>, name| seen.insert(name);
     for slot in slots(ledger) {
         let name = slot.block.name.as_str();
@@ -95,7 +97,7 @@ pub fn flaws(ledger: &Ledger) -> Vec<Finding> {
         if !HashSet::<_>::insert(&mut racks, (&slot.domain.name, &rack.id)) {
             flaw("repeated-rack", format!("the rack `{}` has two blocks", rack.id));
         }
-        let slurm_nodes = slot.slurm_nodes();
+        let slurm_nodes = if has_other_names { slot.slurm_nodes() } else { Vec::new() };
         if let Some(node) = slot.members().chain(slurm_nodes.iter().copied()).find(|node| !is_safe_node_name(node)) {
             flaw("unsafe-name", format!("`{node}` cannot be the name of a node"));
         }
@@ -158,8 +160,12 @@ fn strangers(question: &LayoutInput, after: &Ledger) -> Vec<Finding> {
         History::Ledger(before) => known.extend(lists(before)),
         History::Seed(seed) => known.extend(seed.blocks.iter().map(|block| &block.nodes)),
     }
-    let known: HashSet<_> = known.into_iter().flat_map(|names| names.split_ascii_whitespace()).collect();
-    let strangers = lists(after).filter_map(|names| names.split_ascii_whitespace().find(|name| !known.contains(name)));
+    // Most racks' lists come back as they went in.
+    let known: HashSet<_> = known.into_iter().collect();
+    let new: Vec<_> = lists(after).filter(|names| !known.contains(names)).collect();
+    let known = known.into_iter().filter(|_| !new.is_empty());
+    let known: HashSet<_> = known.flat_map(|names| names.split_ascii_whitespace()).collect();
+    let strangers = new.iter().filter_map(|names| names.split_ascii_whitespace().find(|name| !known.contains(name)));
     strangers.map(|node| Finding::error("unknown-node", format!("the node `{node}` is not in the inventory"))).collect()
 }
 
