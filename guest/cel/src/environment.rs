@@ -16,6 +16,12 @@ impl Environment {
         self.minor >= 35
     }
 
+    /// Whether `add` and `sub` overwrite a receiver that is held as a big decimal. 1.37 fixes that. 1.34 has the bug too,
+    /// and like its other known bugs it is answered as the API documents.
+    pub(crate) fn overwrites_quantities(self) -> bool {
+        (35..37).contains(&self.minor)
+    }
+
     pub(crate) fn has_list_attributes(self) -> bool {
         self.list_attributes && self.minor >= 36
     }

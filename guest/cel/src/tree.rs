@@ -79,6 +79,8 @@ pub(crate) enum Access {
 pub(crate) struct Call {
     pub(crate) name: &'static str,
     pub(crate) is_method: bool,
+    /// See [`crate::Environment::overwrites_quantities`].
+    pub(crate) overwrites_receiver: bool,
     /// Those that the static types allow. The first that takes the values runs.
     pub(crate) overloads: Vec<&'static Overload>,
 }

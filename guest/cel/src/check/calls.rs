@@ -85,7 +85,8 @@ impl<'s> Checker<'s> {
         let candidates = library::overloads(name, self.environment);
         let fits = |overload: &&Overload| self.try_forms(overload.forms, is_method, &given, &mut result);
         let overloads: Vec<_> = candidates.filter(fits).collect();
-        Some((Op::Call(Call { name: overloads.first()?.name, is_method, overloads }), result?))
+        let overwrites_receiver = matches!(name, "add" | "sub") && self.environment.overwrites_quantities();
+        Some((Op::Call(Call { name: overloads.first()?.name, is_method, overwrites_receiver, overloads }), result?))
     }
 
     /// Whether any of the forms takes these types. `result` becomes `dyn` once two that do disagree on it.

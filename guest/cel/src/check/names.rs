@@ -100,7 +100,12 @@ impl<'s> Checker<'s> {
             Type::Plain(name) if known.constructor.name.ends_with("Value") => Type::Nullable(name),
             ty => ty,
         };
-        let call = Call { name: known.constructor.name, is_method: false, overloads: vec![&known.constructor] };
+        let call = Call {
+            name: known.constructor.name,
+            is_method: false,
+            overwrites_receiver: false,
+            overloads: vec![&known.constructor],
+        };
         Ok(self.node(expr, Op::Call(call), vec![fields], ty))
     }
 }

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use self::overwritten::Overwritten;
 use crate::cost::{Cost, ListWork};
 use crate::estimate::{LIST_COST, MAP_COST};
 use crate::map::Map;
@@ -11,6 +12,7 @@ use crate::value::Value;
 use crate::{Device, Key};
 
 mod loops;
+mod overwritten;
 mod paths;
 
 /// A runtime error: what is needed to describe it later, and no text yet.
@@ -60,13 +62,14 @@ pub(crate) struct Run<'n> {
     /// The variable `device`, made on first use.
     device_map: Option<Value>,
     locals: Vec<Local<'n>>,
+    overwritten: Overwritten,
     pub(crate) meter: Meter,
 }
 
 impl<'n> Run<'n> {
     pub(crate) fn new(device: &'n Device, slots: usize) -> Self {
         let locals = vec![Local::Ready(Ok(Value::Null)); slots];
-        Self { device, device_map: None, locals, meter: Meter::default() }
+        Self { device, device_map: None, locals, overwritten: Overwritten::default(), meter: Meter::default() }
     }
 
     pub(crate) fn bind(&mut self, slot: Slot, value: &'n Node) {
@@ -88,7 +91,10 @@ impl<'n> Run<'n> {
         at(node, self.meter.work(1))?;
         match (&node.op, node.args.as_slice()) {
             (Op::Constant(value), _) => Ok(value.clone()),
-            (Op::Folded(value, cost), _) => self.charge(node, *cost).map(|()| value.clone()),
+            (Op::Folded(value, cost), _) => {
+                self.overwritten.forget(value);
+                self.charge(node, *cost).map(|()| value.clone())
+            }
             (Op::Driver, _) => self.charge(node, 2).map(|()| Value::Str(self.device.driver.clone())),
             (Op::Property(key, access, cost), _) => {
                 self.charge(node, *cost)?;
@@ -178,11 +184,15 @@ impl<'n> Run<'n> {
 
     fn apply(&mut self, node: &'n Node, call: &Call, values: &[Value]) -> Outcome<'n> {
         at(node, self.meter.work(values.iter().map(Value::bytes_held).sum::<usize>() / 32))?;
+        let values = &*at(node, self.overwritten.current(values, &mut self.meter))?;
         for overload in &call.overloads {
             let result = (overload.body)(&mut self.meter, values);
             if !matches!(result, Err(Cause::Types)) {
                 let is_unit = call.overloads.len() > 1 && overload.cost.needs_static_overload();
                 self.charge(node, if is_unit { 1 } else { overload.cost.actual(values, result.as_ref().ok()) })?;
+                if let (true, [receiver, ..], Ok(result)) = (call.overwrites_receiver, values, &result) {
+                    self.overwritten.record(receiver, result, &self.meter);
+                }
                 return result.map_err(|cause| fault(cause, node, values));
             }
         }

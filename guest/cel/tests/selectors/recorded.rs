@@ -33,6 +33,23 @@ fn the_cases_of_1_36_get_the_verdict_that_the_source_of_1_37_implies() {
 }
 
 #[test]
+fn a_sum_overwrites_a_big_decimal_until_1_37() {
+    let (big, one) = (r#"quantity("1.5Gi")"#, r#"quantity("1Gi")"#);
+    for (expression, in_1_36) in [
+        (format!("cel.bind(q, {big}, q.sub({one}).isLessThan(q))"), "no-match"),
+        (format!("[{big}].all(q, q.add(1).add(1).isGreaterThan(q))"), "no-match"),
+        (format!("cel.bind(q, {one}, q.add({big}).isGreaterThan(q))"), "match"),
+        (format!(r#"[1, 2].all(i, cel.bind(q, {big}, q.add({one}).isLessThan(quantity("3Gi"))))"#), "match"),
+    ] {
+        for (release, verdict) in [("1.36", in_1_36), ("1.37", "match")] {
+            let device = serde_json::json!({"driver": "d.example.com", "attributes": {}, "capacity": {}});
+            let case = serde_json::json!({"kubernetes": release, "expression": expression, "device": device, "verdict": verdict});
+            assert_eq!(disagreement(&case), None);
+        }
+    }
+}
+
+#[test]
 #[ignore = "checks the file of recorded cases that SELECTOR_CASES names"]
 fn a_fresh_batch_gets_kubernetes_verdict() {
     check_file(std::env::var_os("SELECTOR_CASES").expect("set SELECTOR_CASES").into());
