@@ -43,7 +43,9 @@ fn jobs_keep_to_the_switches_of_a_tree() {
     site.lab.write("conf/topology.conf", &printed.exits(1).stdout);
     site.lab.write("conf/slurm.conf", &site.lab.read("conf/slurm.conf").replace("topology/block", "topology/tree"));
     site.by_hand("reconfigure");
-    assert_eq!(start_job(&site.lab, &["--nodes=4", "--exclude=n7"]).1, "n[1-2,5-6]");
+    assert_eq!(start_job(&site.lab, &["--nodes=4", "--nodelist=n1"]).1, "n[1-2,5-6]");
+    // A rack of another hall comes before the node that has none, which can still be part of a job.
+    assert_eq!(start_job(&site.lab, &["--nodes=2", "--nodelist=n3", "--exclude=n[1-2,4-6,8-10]"]).1, "n[3,7]");
     assert!(start_job(&site.lab, &["--nodes=2", "--nodelist=n11"]).1.contains("11"));
 }
 

@@ -86,6 +86,11 @@ impl Line {
     }
 }
 
+/// Puts each switch of `path` under the next.
+fn link<'a>(children: &mut BTreeMap<&'a String, Vec<&'a String>>, path: Vec<&'a String>) {
+    path.windows(2).for_each(|pair| children.entry(pair[1]).or_default().push(pair[0]));
+}
+
 impl Topology {
     pub fn of_blocks(block_sizes: Vec<u32>, blocks: Vec<Line>) -> Self {
         Self { plugin: Plugin::Block, block_sizes, blocks, switches: Vec::new() }
@@ -104,14 +109,17 @@ impl Topology {
             return Self::of_blocks(ledger.block_sizes.clone(), slots(ledger).map(line).collect());
         }
         let racks = || slots(ledger).filter(|slot| slot.rack().is_some());
-        let mut children = BTreeMap::<&String, Vec<&String>>::new();
+        let (mut children, mut over_spare) = (BTreeMap::new(), Vec::new());
         for slot in racks() {
             let above = slot.domain.switch.iter().chain(slot.units().filter_map(|(_, unit)| unit.switch.as_ref()));
-            let path: Vec<_> = [&slot.block.name].into_iter().chain(above).chain(&ledger.root).collect();
-            path.windows(2).for_each(|pair| children.entry(pair[1]).or_default().push(pair[0]));
+            link(&mut children, [&slot.block.name].into_iter().chain(above).chain(&ledger.root).collect());
         }
         if let Some((root, spare)) = ledger.root.as_ref().zip(ledger.spare.as_ref()) {
-            children.entry(root).or_default().push(&spare.name);
+            // Slurm fills a job from the leaves that are fewest switches away, so this one lies deeper than any rack.
+            let is_free = |name: &String| children.iter().all(|(own, under)| *own != name && !under.contains(&name));
+            let names = (1..).map(|number| format!("{}-{number}", spare.name)).filter(is_free);
+            over_spare.extend(names.take(ledger.levels.len() + 2));
+            link(&mut children, [&spare.name].into_iter().chain(&over_spare).chain([root]).collect());
         }
         let spare = ledger.spare.iter().map(|spare| Line::new(&spare.name, spare.nodes.split_ascii_whitespace()));
         let switches = children.into_iter().map(|(name, children)| Line::new(name, children));
