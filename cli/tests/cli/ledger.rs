@@ -161,7 +161,7 @@ fn the_first_format_still_opens() {
 fn the_second_format_still_opens() {
     let shown = berth(&["ledger", "show", "--ledger", "cli/tests/frozen/ledger-2.json", "-o", "json"]).exits(0).json();
     assert_eq!(
-        (&shown["blocks"][8]["name"], &shown["blocks"][8]["levels"]["hall"]["id"]),
+        (&shown["blocks"][4]["name"], &shown["blocks"][4]["levels"]["hall"]["id"]),
         (&"domain_R2_b01".into(), &"H2".into())
     );
 }

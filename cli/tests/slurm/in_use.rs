@@ -101,7 +101,7 @@ fn racks_that_share_an_adopted_line_get_their_own_blocks_and_a_wait_is_shown() {
     assert_eq!(["n1", "n3", "n7"].map(|node| &blocks[node]), ["domain_d1_b01", "domain_d1_b02", "domain_d2_b02"]);
     site.list(&FULL.replace("n[3-4],d1,r2,2,", "n3,d1,r2,2,\nn4,d1,r9,,"));
     site.once(&grace).exits(0);
-    run(site.command(&grace).arg("--status"), "").prints("waiting: the nodes of the new rack `d1/r9` stay");
+    run(site.command(&grace).arg("--status"), "").prints("waiting: Node n4: the nodes of the new rack `d1/r9` stay");
     assert_eq!(site.effective("default"), blocks);
 }
 
