@@ -45,6 +45,7 @@ fn embed() -> Result<(), Box<dyn std::error::Error>> {
     // Cranelift is built for this machine's architecture alone, so a cross-compiled program compiles at its first run.
     let machine_code = berth_engine::precompile(&policy, &env::var("TARGET")?).unwrap_or_default();
     fs::write(out.join("standard.compiled"), machine_code)?;
+    println!("cargo::rustc-env=BERTH_STANDARD_DIGEST={}", berth_engine::Digest::of(&policy));
     Ok(fs::write(out.join("standard.wasm"), policy)?)
 }
 

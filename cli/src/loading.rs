@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use berth_decider::journal::Journal;
-use berth_engine::{Compiler, Digest};
+use berth_engine::{Compiler, Digest, Embedded};
 use berth_rollout::{Loader, PolicySource, Settings, Spec, Trust};
 use indicatif::{ProgressBar, ProgressFinish};
 
@@ -65,8 +65,10 @@ impl PolicyArgs {
 #[expect(unsafe_code, reason = "Wasmtime cannot verify compiled code")]
 pub fn loader() -> anyhow::Result<Loader> {
     let compiler = Compiler::new(component::cache_folder().map(|cache| cache.join("compiled")).as_deref())?;
-    // SAFETY: the build script made the one from the other.
-    let compiler = unsafe { compiler.with_precompiled(STANDARD_POLICY, STANDARD_MACHINE_CODE) };
+    let digest = env!("BERTH_STANDARD_DIGEST").parse().map_err(anyhow::Error::msg)?;
+    let embedded = Embedded { component: STANDARD_POLICY, digest, machine_code: STANDARD_MACHINE_CODE };
+    // SAFETY: the build script made the digest and the code from this component.
+    let compiler = unsafe { compiler.with_embedded(embedded) };
     Ok(Loader::new(compiler, STANDARD_POLICY, || Box::new(compile_progress())))
 }
 

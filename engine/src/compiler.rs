@@ -1,5 +1,6 @@
 //! From a component's bytes to a module that is ready to call.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
@@ -95,7 +96,7 @@ pub enum LoadError {
 pub struct Module {
     pub(crate) linked: InstancePre<Meter>,
     digest: Digest,
-    bytes: Arc<[u8]>,
+    bytes: Arc<Cow<'static, [u8]>>,
 }
 
 impl Module {
@@ -114,56 +115,69 @@ impl Module {
     }
 }
 
+/// A component inside the program, with all that the build could work out for it.
+pub struct Embedded {
+    pub component: &'static [u8],
+    pub digest: Digest,
+    /// Empty, or what [`precompile`] made of it.
+    pub machine_code: &'static [u8],
+}
+
 /// Compiles policies, through a cache where it has one.
 pub struct Compiler {
     engine: Engine,
     cache: Option<Cache>,
-    /// A component, and what [`precompile`] made of it.
-    precompiled: (&'static [u8], &'static [u8]),
+    embedded: Option<Embedded>,
 }
 
 impl Compiler {
     /// The cache folder is made if it is missing, and passed over if anyone else has access to it.
     pub fn new(cache_folder: Option<&Path>) -> Result<Self, LoadError> {
         let engine = Engine::new(&config()).map_err(|error| LoadError::Engine(format!("{error:#}")))?;
-        Ok(Self { engine, cache: cache_folder.and_then(Cache::open), precompiled: (&[], &[]) })
+        Ok(Self { engine, cache: cache_folder.and_then(Cache::open), embedded: None })
     }
 
-    /// Spares `component` its compilation, on processors that can run `machine_code`.
+    /// Spares that component its compilation, on processors that can run its machine code.
     ///
     /// # Safety
     ///
-    /// `machine_code` must be empty, or what [`precompile`] made of `component`. It runs unchecked.
+    /// The digest and the machine code must be the component's. The code runs unchecked.
     #[expect(unsafe_code, reason = "Wasmtime cannot verify compiled code")]
-    pub unsafe fn with_precompiled(self, component: &'static [u8], machine_code: &'static [u8]) -> Self {
-        Self { precompiled: (component, machine_code), ..self }
+    pub unsafe fn with_embedded(self, embedded: Embedded) -> Self {
+        Self { embedded: Some(embedded), ..self }
     }
 
     #[expect(unsafe_code, reason = "Wasmtime cannot verify compiled code")]
-    fn load_precompiled(&self, bytes: &[u8]) -> Option<Component> {
-        let (component, machine_code) = self.precompiled;
-        // SAFETY: the caller of `with_precompiled` has vouched for it. Wasmtime checks that it suits this processor.
-        (bytes == component).then(|| unsafe { Component::deserialize(&self.engine, machine_code) }.ok())?
+    fn precompiled(&self, embedded: &Embedded) -> Option<Component> {
+        // SAFETY: the caller of `with_embedded` has vouched for it. Wasmtime checks that it suits this processor.
+        unsafe { Component::deserialize(&self.engine, embedded.machine_code) }.ok()
     }
 
-    /// Loads a component. On a cache miss, which takes seconds, the value of `while_compiling` lives as long as that.
+    /// Loads a component. If it has to be compiled, which takes seconds, the value of `while_compiling` lives that long.
     pub fn load<G>(&self, bytes: &[u8], while_compiling: impl FnOnce() -> G) -> Result<Module, LoadError> {
-        let digest = Digest::of(bytes);
-        let compile = || {
-            let _guard = while_compiling();
-            Component::from_binary(&self.engine, bytes)
+        let embedded = self.embedded.as_ref().filter(|it| std::ptr::eq(it.component, bytes) || it.component == bytes);
+        let (digest, bytes) = match embedded {
+            Some(embedded) => (embedded.digest.clone(), Cow::Borrowed(embedded.component)),
+            None => (Digest::of(bytes), bytes.to_vec().into()),
         };
-        let component = match (self.load_precompiled(bytes), &self.cache) {
-            (Some(component), _) => Ok(component),
-            (None, Some(cache)) => cache.get_or_compile(&self.engine, &digest, compile),
-            (None, None) => compile(),
+        let compile = || match embedded.and_then(|embedded| self.precompiled(embedded)) {
+            Some(component) => Ok(component),
+            None => {
+                let _guard = while_compiling();
+                Component::from_binary(&self.engine, &bytes)
+            }
+        };
+        // Embedded code is cached too, since a file can be mapped and the program's own bytes have to be copied.
+        let component = match &self.cache {
+            Some(cache) => cache.get_or_compile(&self.engine, &digest, compile),
+            None => compile(),
         };
         let component = component.map_err(invalid)?;
         check_contract(&component)?;
         let mut linker = Linker::new(&self.engine);
         linker.instance(RUNTIME).and_then(|mut runtime| runtime.func_wrap("abort", abort)).map_err(invalid)?;
         let linked = linker.instantiate_pre(&component).map_err(invalid)?;
-        Ok(Module { linked, digest, bytes: bytes.into() })
+        Ok(Module { linked, digest, bytes: Arc::new(bytes) })
     }
 }
 
@@ -177,7 +191,7 @@ fn config() -> Config {
     config
 }
 
-/// Compiles a component ahead of time, for [`Compiler::with_precompiled`] on the machines of a target triple.
+/// Compiles a component ahead of time, for [`Compiler::with_embedded`] on the machines of a target triple.
 #[expect(unsafe_code, reason = "Wasmtime cannot verify Cranelift's flags")]
 pub fn precompile(component: &[u8], target: &str) -> Result<Vec<u8>, LoadError> {
     let mut config = config();

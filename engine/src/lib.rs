@@ -22,7 +22,7 @@ mod bindings {
 
 pub use bindings::berth::policy::{dra, objects, types};
 pub use bindings::exports::berth::policy::{allocation, capacity, features, placement, survey, topology};
-pub use compiler::{CONTRACT, Compiler, Digest, LoadError, Module, precompile};
+pub use compiler::{CONTRACT, Compiler, Digest, Embedded, LoadError, Module, precompile};
 pub use fault::Fault;
 pub use policy::Policy;
 pub use questions::*;

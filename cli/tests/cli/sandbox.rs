@@ -3,11 +3,11 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use berth_engine::{Compiler, Fault, Policy};
+use berth_engine::{Compiler, Digest, Fault, Policy};
 
 use crate::support::policies::{self, faulty, tiny};
-use crate::support::rollout::features_of;
-use crate::support::{Scratch, berth, command, run};
+use crate::support::rollout::{STANDARD, features_of};
+use crate::support::{Scratch, berth};
 
 #[test]
 fn each_fault_is_its_own_error_and_the_next_call_works() {
@@ -64,8 +64,12 @@ fn a_module_that_breaks_the_contract_is_not_run() {
 #[test]
 fn the_built_in_policy_is_not_compiled_at_a_first_run() {
     let scratch = Scratch::new();
-    run(command().args(["features", "examples/features"]).env("XDG_CACHE_HOME", scratch.path("")), "").exits(0);
-    assert_eq!(fs::read_dir(scratch.path("berth/compiled")).unwrap().count(), 0);
+    for _ in ["with an empty cache", "from the cache"] {
+        let compiler = policies::compiler_with(Some(scratch.path("cache").as_ref()));
+        let module = compiler.load(STANDARD, || panic!("it is being compiled")).unwrap();
+        assert_eq!(module.digest(), &Digest::of(STANDARD));
+        Policy::new(module, "{}").ask(&features_of("n1")).unwrap();
+    }
 }
 
 #[test]

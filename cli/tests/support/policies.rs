@@ -43,11 +43,17 @@ pub fn outdated() -> Vec<u8> {
 }
 
 /// A compiler as `berth` itself has it, with the same cache.
-#[expect(unsafe_code, reason = "Wasmtime cannot verify compiled code")]
 pub fn compiler() -> berth_engine::Compiler {
-    let compiler =
-        berth_engine::Compiler::new(component::cache_folder().map(|cache| cache.join("compiled")).as_deref());
-    let machine_code = include_bytes!(concat!(env!("OUT_DIR"), "/standard.compiled"));
-    // SAFETY: the build script made the one from the other.
-    unsafe { compiler.unwrap().with_precompiled(super::rollout::STANDARD, machine_code) }
+    compiler_with(component::cache_folder().map(|cache| cache.join("compiled")).as_deref())
+}
+
+#[expect(unsafe_code, reason = "Wasmtime cannot verify compiled code")]
+pub fn compiler_with(cache: Option<&std::path::Path>) -> berth_engine::Compiler {
+    let embedded = berth_engine::Embedded {
+        component: super::rollout::STANDARD,
+        digest: env!("BERTH_STANDARD_DIGEST").parse().unwrap(),
+        machine_code: include_bytes!(concat!(env!("OUT_DIR"), "/standard.compiled")),
+    };
+    // SAFETY: the build script made the digest and the code from this component.
+    unsafe { berth_engine::Compiler::new(cache).unwrap().with_embedded(embedded) }
 }
