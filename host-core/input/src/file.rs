@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use berth_engine::types::Finding;
 use encoding_rs::WINDOWS_1252;
+use memchr::memchr;
 
 use crate::report::Problem;
 use crate::source::{DOCUMENT_EXTENSIONS, Source, TABLE_EXTENSIONS, has_extension};
@@ -63,10 +64,12 @@ impl Source {
         }
         let mut text = String::from_utf8(bytes).unwrap_or_else(|error| WINDOWS_1252.decode(error.as_bytes()).0.into());
         text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
-        if text.contains('\0') {
+        if memchr(b'\0', text.as_bytes()).is_some() {
             return Err(unreadable(name, "it is not text, or is UTF-16 without a byte order mark; save it as UTF-8"));
         }
-        let text = if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text };
+        if memchr(b'\r', text.as_bytes()).is_some() {
+            text = text.replace("\r\n", "\n").replace('\r', "\n");
+        }
         Ok(Arc::new(Self { name: name.into(), text }))
     }
 }

@@ -39,6 +39,9 @@ impl Source {
     /// Whether it is YAML from `kubectl` that ends early. That is still valid, but the list's `kind` comes last.
     pub(crate) fn is_cut_off_list(&self) -> bool {
         let text = self.text.trim_end();
+        if text.starts_with('{') && text.ends_with('}') {
+            return false;
+        }
         let mut kind = None;
         for line in text.lines().rev().take_while(|line| !line.starts_with("---")) {
             kind = kind.or(line.strip_prefix("kind:").map(|kind| kind.trim().trim_matches(['"', '\''])));

@@ -57,7 +57,7 @@ impl Row {
 
     /// Whether a cell runs over several lines without a quote that closes it at its end.
     fn has_stray_quote(&self, source: &Source, separator: u8) -> bool {
-        if !self.cells().any(|cell| cell.contains('\n')) {
+        if !self.record.as_slice().contains('\n') || !self.cells().any(|cell| cell.contains('\n')) {
             return false;
         }
         let parts: Vec<_> = source.text.get(self.bytes.clone()).unwrap_or_default().split('"').collect();
@@ -105,7 +105,7 @@ impl Table {
             if repeats_header || row.is_comment() {
                 continue;
             }
-            if row.cells().skip(table.header.len()).any(|cell| !cell.is_empty()) {
+            if (table.header.len()..row.record.len()).any(|column| !row.cell(column).is_empty()) {
                 let message = format!("this row has {} cells and the header {}", row.record.len(), table.header.len());
                 let help = format!("put a cell that holds `{}` in double quotes", separator.escape_ascii());
                 return Err(table.problem(&row, Finding::error("invalid-row", message).with_help(help)));

@@ -31,7 +31,7 @@ pub(crate) fn names(cell: &str, allowance: &mut usize) -> Result<Vec<String>, Bo
 /// The `to` of `n1 to n18`, or all of `n1..n18`.
 fn stray_word<'a>(cell: &'a str, names: &'a [String]) -> Option<&'a str> {
     let has_digit = |word: &str| word.contains(|character: char| character.is_ascii_digit());
-    let words: Vec<_> = cell.split_whitespace().collect();
+    let words = if names.len() > 1 { cell.split_whitespace().collect() } else { Vec::new() };
     let is_stray = |at: usize| {
         let is_apart =
             !words[at].contains(',') && !at.checked_sub(1).is_some_and(|before| words[before].ends_with(','));

@@ -67,6 +67,6 @@ pub fn is_safe_feature(text: &str) -> bool {
 /// Whether Slurm reads the text as the name of one node, in a hostlist, a URL or an argument.
 pub fn is_safe_node_name(text: &str) -> bool {
     text.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c))
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'-'))
         && !text.eq_ignore_ascii_case("ALL")
 }

@@ -83,19 +83,31 @@ impl Inventory {
 
     /// The question with no history and no grace period. The order of the entries does not show in it.
     pub fn question(&self, shape: Shape) -> LayoutInput {
-        let mut grouped = HashMap::<_, [Vec<&str>; 2]>::default();
+        let mut grouped = HashMap::<_, [String; 2]>::default();
         for Entry { names, parent, base, levels, name, position, ready, .. } in &self.entries {
+            // Most are empty, and glibc takes many times longer to compare two empty strings than two short ones.
+            let [position, name] = [position, name].map(|text| Some(text).filter(|text| !text.is_empty()));
             let lists = grouped.entry((parent, base, position, levels, name)).or_default();
-            lists[usize::from(*ready)].extend(names.iter().map(String::as_str));
+            // Copied, so that a rack's names lie together in memory when they are sorted.
+            lists[usize::from(*ready)].extend(names.iter().flat_map(|name| [name, " "]));
         }
         let grouped = BTreeMap::from_iter(grouped);
         let groups = grouped.into_iter().map(|((parent, base, position, levels, name), lists)| {
-            let [not_ready, ready] = lists.map(|mut names| {
+            let [not_ready, ready] = lists.map(|names| {
+                let mut names = Vec::from_iter(names.split_terminator(' '));
                 names.sort_unstable();
                 names.join(" ")
             });
-            let (levels, name, position) = (levels.clone(), name.clone(), position.clone());
-            Group { parent: parent.clone(), base: base.clone(), levels, name, position, ready, not_ready }
+            let [name, position] = [name, position].map(|text| text.cloned().unwrap_or_default());
+            Group {
+                parent: parent.clone(),
+                base: base.clone(),
+                levels: levels.clone(),
+                name,
+                position,
+                ready,
+                not_ready,
+            }
         });
         let alias = |(node, names): (&String, &BTreeSet<String>)| Alias {
             node: node.clone(),

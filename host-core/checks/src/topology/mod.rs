@@ -5,7 +5,7 @@ mod levels;
 
 use berth_engine::topology::{Alias, Block, Domain, History, Layout, LayoutInput, Ledger, Rack};
 use berth_engine::types::Finding;
-use foldhash::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet, HashSetExt};
 
 use crate::{Change, Decision, Impact};
 use berth_topology::features::is_safe_node_name;
@@ -80,7 +80,8 @@ pub fn flaws(ledger: &Ledger) -> Vec<Finding> {
             flaw("repeated-domain", format!("the domain `{name}` comes twice"));
         }
     }
-    let (mut blocks, mut racks, mut members, mut listed) = Default::default();
+    let (mut blocks, mut racks, mut listed) = Default::default();
+    let mut members = HashSet::with_capacity(slots(ledger).flat_map(|slot| slot.members()).count());
     // Without these, Slurm's names are among the members, and need no check of their own.
     let has_other_names =
         ledger.spare.is_some() || slots(ledger).filter_map(|slot| slot.rack()).any(|rack| rack.aliases.is_some());
