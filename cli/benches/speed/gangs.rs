@@ -20,6 +20,8 @@ const LOAD: f64 = 0.85;
 const ARRIVALS: usize = 3000;
 /// These fill the cluster, and are not counted.
 const WARM_UP: usize = 400;
+/// One run's share swings by more than the good choosers differ.
+const SEEDS: u64 = 6;
 
 fn cut(object: &Value) -> Objects {
     objects::of(&Document::from_object(object)).unwrap()
@@ -89,11 +91,11 @@ fn best_fit(free: &[usize], size: usize) -> Option<usize> {
     (0..free.len()).filter(|&rack| free[rack] >= size).min_by_key(|&rack| free[rack])
 }
 
-/// The share of the nodes asked for that is turned away. Every chooser meets the same arrivals.
-fn rejected(mut free: Vec<usize>, choose: impl Fn(&[usize], usize) -> Option<usize>) -> f64 {
+/// The share of the nodes asked for that is turned away. The arrivals depend on the seed alone.
+fn rejected(seed: u64, mut free: Vec<usize>, choose: impl Fn(&[usize], usize) -> Option<usize>) -> f64 {
     let sizes: Vec<_> = SIZES.iter().flat_map(|&(size, weight)| vec![size; weight]).collect();
     let rate = LOAD * (RACKS * RACK * sizes.len()) as f64 / sizes.iter().sum::<usize>() as f64;
-    let (mut random, mut now, mut asked, mut refused) = (fastrand::Rng::with_seed(1), 0.0, 0, 0);
+    let (mut random, mut now, mut asked, mut refused) = (fastrand::Rng::with_seed(seed), 0.0, 0, 0);
     let mut running: Vec<(f64, usize, usize)> = Vec::new();
     for arrival in 0..WARM_UP + scaled(ARRIVALS) {
         let ([gap, life], size) = ([(); 2].map(|()| -(1.0 - random.f64()).ln()), sizes[random.usize(..sizes.len())]);
@@ -113,15 +115,21 @@ fn rejected(mut free: Vec<usize>, choose: impl Fn(&[usize], usize) -> Option<usi
 }
 
 pub fn run() {
-    let (site, racks) = (Site::new(RACKS * RACK), || vec![RACK; RACKS]);
-    heading(&["Racks chosen by", "Demand turned away"]);
+    let site = Site::new(RACKS * RACK);
+    let in_racks = |choose: &dyn Fn(&[usize], usize) -> Option<usize>| {
+        Vec::from_iter((1..=SEEDS).map(|seed| rejected(seed, vec![RACK; RACKS], choose)))
+    };
+    heading(&["Racks chosen by", "Demand turned away", "With each seed"]);
     let shares = [
-        ("First fit", rejected(racks(), |free, size| free.iter().position(|&free| free >= size))),
-        ("Best fit", rejected(racks(), best_fit)),
-        ("Berth", rejected(racks(), |free, size| site.choose(free, size))),
-        ("No racks at all", rejected(vec![RACKS * RACK], best_fit)),
+        ("First fit", in_racks(&|free, size| free.iter().position(|&free| free >= size))),
+        ("Best fit", in_racks(&best_fit)),
+        ("Berth", in_racks(&|free, size| site.choose(free, size))),
+        ("No racks at all", Vec::from_iter((1..=SEEDS).map(|seed| rejected(seed, vec![RACKS * RACK], best_fit)))),
     ];
-    shares.into_iter().for_each(|(name, share)| row(&[name.into(), format!("{:.1}%", 100.0 * share)]));
+    for (name, shares) in shares {
+        let each = Vec::from_iter(shares.iter().map(|share| format!("{:.1}", 100.0 * share))).join(", ");
+        row(&[name.into(), format!("{:.1}%", 100.0 * shares.iter().sum::<f64>() / SEEDS as f64), each]);
+    }
 
     let nodes = scaled(5000);
     let (site, free) = (Site::new(nodes), Vec::from_iter((0..nodes.div_ceil(RACK)).map(|rack| rack % (RACK + 1))));
