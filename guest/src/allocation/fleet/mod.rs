@@ -49,8 +49,8 @@ pub(crate) struct Fleet {
     /// Whether the objects had Nodes. If not, all that is known of a node is its name.
     pub(crate) has_nodes: bool,
     node_names: Map<String, usize>,
-    /// For each label's key, each distinct label with each node that has it, sorted.
-    label_columns: Map<String, Vec<(u32, u32)>>,
+    /// By the keys of the nodes' labels. A node may have a hundred, so a column is made only when a selector reads it.
+    label_columns: Map<String, OnceCell<Vec<(u32, u32)>>>,
     /// The nodes by their taints and cordons.
     by_taints: Groups,
     /// The names of all that any node has to allocate.

@@ -1,5 +1,6 @@
 //! Nodes: their labels, taints and allocatable resources.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::rc::Rc;
@@ -116,7 +117,7 @@ impl Node {
 impl Fleet {
     /// Without any Node in the objects, the nodes are those that the slices name.
     pub(super) fn add_nodes(&mut self, objects: &Objects, published: &Published) -> Result<(), Refusal> {
-        let (mut labels, mut taints, mut amounts, mut readiness) = Default::default();
+        let (mut labels, mut taints, mut amounts, mut readiness): (Parts<_>, _, _, _) = Default::default();
         let (mut groups, mut by_taints) = (Interner::default(), Vec::new());
         for (_, item) in objects.of_kind("Node") {
             let find = |parent, name| objects.find(item, parent, name).map(|(position, _)| position);
@@ -142,13 +143,6 @@ impl Fleet {
                 Some(part) => Some(Parts::get(&mut amounts, objects, item, part, |it| self.allocatable(it, item))?),
                 None => item.stored.then(Rc::default),
             };
-            for (position, label) in objects.within(&item.parts, "metadata.labels") {
-                let cell = (position, self.nodes.len() as u32);
-                match self.label_columns.get_mut(&label.name) {
-                    Some(column) => column.push(cell),
-                    None => drop(self.label_columns.insert(label.name.clone(), vec![cell])),
-                }
-            }
             by_taints.push(groups.number((find("spec", "taints"), node.cordoned)));
             self.nodes.push(node);
         }
@@ -158,7 +152,7 @@ impl Fleet {
         }
         by_taints.resize(self.nodes.len(), 0);
         self.by_taints = Groups::new(by_taints);
-        self.label_columns.values_mut().for_each(|column| column.sort_by_key(|&(label, _)| label));
+        self.label_columns = labels.0.values().map(|label| (label.key.clone(), OnceCell::new())).collect();
         self.node_names = self.nodes.iter().map(|node| node.name.clone()).zip(0..).collect();
 
         let down: Vec<_> = self.nodes.iter().filter(|node| !node.is_ready).map(|node| &node.name).collect();
@@ -208,6 +202,18 @@ impl Fleet {
         self.node_names.get(name).copied()
     }
 
+    /// A number for each value of a label, with each node that has it, sorted.
+    fn label_column<'a>(&'a self, key: &str) -> &'a [(u32, u32)] {
+        let Some(column) = self.label_columns.get(key) else { return &[] };
+        column.get_or_init(|| {
+            let mut values = Interner::default();
+            let cell = |(node, position): (&'a Node, u32)| Some((values.number(node.label(key)?), position));
+            let mut column: Vec<_> = self.nodes.iter().zip(0..).filter_map(cell).collect();
+            column.sort_unstable();
+            column
+        })
+    }
+
     /// The nodes in groups that agree on their taints, their cordons and all that `requirements` look at.
     pub(crate) fn nodes_by<'a>(&self, requirements: impl Iterator<Item = &'a Requirement>) -> Groups {
         let (mut groups, mut keys, mut named) = (self.by_taints.clone(), BTreeSet::new(), BTreeSet::new());
@@ -215,7 +221,7 @@ impl Fleet {
             if requirement.is_field {
                 named.extend(requirement.values.iter().filter_map(|name| self.node_named(name)));
             } else if keys.insert(&requirement.key) {
-                self.label_columns.get(&requirement.key).into_iter().for_each(|column| groups.split(column));
+                groups.split(self.label_column(&requirement.key));
             }
         }
         groups.split(&named.into_iter().map(|node| (node as u32, node as u32)).collect::<Vec<_>>());
