@@ -105,21 +105,9 @@ impl DaemonArgs {
 /// Runs a command's asynchronous part.
 pub fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
     berth_service::install_tls();
-    share_one_heap();
     // The work is waiting on other servers, and the policy has threads of its own.
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
     let outcome = runtime.block_on(work);
     runtime.shutdown_background();
     outcome
-}
-
-/// glibc gives threads heaps of their own, and each keeps the most that it ever held. Large questions are built and
-/// answered on changing threads, so a daemon would grow to several times what it uses.
-#[allow(unsafe_code, reason = "no safe crate wraps `mallopt`")]
-fn share_one_heap() {
-    #[cfg(target_env = "gnu")]
-    if std::env::var_os("MALLOC_ARENA_MAX").is_none() {
-        // SAFETY: it takes two integers, and changes a setting under the allocator's own lock.
-        unsafe { libc::mallopt(libc::M_ARENA_MAX, 1) };
-    }
 }

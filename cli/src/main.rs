@@ -18,6 +18,11 @@ use crate::commands::cluster::{self, ClusterArgs};
 use crate::context::{Context, Outcome};
 use crate::loading::PolicyArgs;
 
+/// A large question is hundreds of thousands of small strings, which are made and freed on changing threads. With
+/// glibc's allocator, that is a third of a controller's time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Decides where GPU work and GPU nodes belong, under Kubernetes and Slurm, with one sandboxed WebAssembly policy.
 #[derive(Parser)]
 #[command(version, after_help = EXIT_CODES, max_term_width = 100)]

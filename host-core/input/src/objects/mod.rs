@@ -3,10 +3,11 @@
 mod cursor;
 mod keep;
 
-use std::collections::HashMap;
+use std::hash::BuildHasher;
 
 use berth_engine::objects::{Object, Objects, Part};
 use berth_engine::types::Finding;
+use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 
 use self::cursor::{Cursor, unquoted};
@@ -47,11 +48,7 @@ pub fn of(document: &Document) -> Result<Objects, Problem> {
 pub fn join<'a>(all: impl IntoIterator<Item = &'a Objects>) -> Objects {
     let mut builder = Builder::default();
     for Objects { parts, items, unlisted } in all {
-        let position = |Part { parent, name, json }: &Part| {
-            builder.begin(parent, name);
-            builder.key.push_str(json);
-            builder.end(parent, name)
-        };
+        let position = |Part { parent, name, json }: &Part| builder.parts.position(parent, name, json);
         let positions: Vec<_> = parts.iter().map(position).collect();
         let moved = |parts: &Vec<u32>| parts.iter().map(|&part| positions[part as usize]).collect();
         builder.items.extend(items.iter().map(|item| Object {
@@ -79,19 +76,39 @@ pub fn field<'a>(objects: &'a Objects, item: &Object, parent: &str, name: &str) 
     parts.find(|part| part.name == name && part.parent == parent).map(|part| part.json.as_str())
 }
 
+/// Each distinct part, in the order in which they first come.
+#[derive(Default)]
+struct Parts {
+    list: Vec<Part>,
+    /// Each position with its part's hash, so that growing the table reads no part.
+    positions: HashTable<(u64, u32)>,
+}
+
+impl Parts {
+    fn position(&mut self, parent: &str, name: &str, json: &str) -> u32 {
+        let hash = FxBuildHasher.hash_one((parent, name, json));
+        let is_same = |part: &Part| part.json == json && part.name == name && part.parent == parent;
+        let entry = self.positions.entry(hash, |it| it.0 == hash && is_same(&self.list[it.1 as usize]), |it| it.0);
+        let add = || {
+            self.list.push(Part { parent: parent.into(), name: name.into(), json: json.into() });
+            (hash, self.list.len() as u32 - 1)
+        };
+        entry.or_insert_with(add).get().1
+    }
+}
+
 #[derive(Default)]
 struct Builder {
-    parts: Vec<Part>,
+    parts: Parts,
     items: Vec<Object>,
     unlisted: Vec<String>,
-    positions: HashMap<Box<str>, u32, FxBuildHasher>,
-    /// The part that is being written: its parent, its name and its JSON, with a NUL after each of the first two.
-    key: String,
+    /// The value of the part that is being written.
+    json: String,
 }
 
 impl Builder {
     fn finish(self) -> Objects {
-        Objects { parts: self.parts, items: self.items, unlisted: self.unlisted }
+        Objects { parts: self.parts.list, items: self.items, unlisted: self.unlisted }
     }
 
     fn add(&mut self, document: &Document) -> Result<(), Problem> {
@@ -178,21 +195,8 @@ impl Builder {
 
     /// `keep` is that of the parent.
     fn part(&mut self, parent: &str, name: &str, keep: Keep, cursor: &mut Cursor) -> Option<u32> {
-        self.begin(parent, name);
-        keep.field(name, cursor, &mut self.key, 0).then(|| self.end(parent, name))
-    }
-
-    fn begin(&mut self, parent: &str, name: &str) {
-        self.key.clear();
-        self.key.extend([parent, "\0", name, "\0"]);
-    }
-
-    fn end(&mut self, parent: &str, name: &str) -> u32 {
-        self.positions.get(self.key.as_str()).copied().unwrap_or_else(|| {
-            let json = self.key[parent.len() + name.len() + 2..].into();
-            self.parts.push(Part { parent: parent.into(), name: name.into(), json });
-            *self.positions.entry(self.key.as_str().into()).or_insert(self.parts.len() as u32 - 1)
-        })
+        self.json.clear();
+        keep.field(name, cursor, &mut self.json, 0).then(|| self.parts.position(parent, name, &self.json))
     }
 }
 
