@@ -168,6 +168,14 @@ fn adopted(inventory: &str, file: &str, flags: &[&str]) -> String {
 }
 
 #[test]
+fn a_topology_given_as_the_inventory_points_to_adoption() {
+    let scratch = Scratch::new();
+    for file in [case("inventory/hand.conf"), scratch.write("tree.conf", "switchname=s1 Nodes=n[1,3]\n")] {
+        berth(&["layout", &file]).exits(2).reports("is a Slurm topology").reports("`berth ledger rebuild`");
+    }
+}
+
+#[test]
 fn a_sites_own_file_keeps_its_order_its_sizes_and_on_request_its_names() {
     for file in ["spaces.conf", "continued.conf", "include.conf"] {
         assert_eq!(

@@ -90,7 +90,8 @@ impl Sheets {
             }
             is_kept
         };
-        let table = Table::read(source, header, keep).map_err(|problem| self.explained(problem))?;
+        let table = Table::read(source, header, keep)
+            .map_err(|problem| topology_as_inventory(source).unwrap_or_else(|| self.explained(problem)))?;
         if table.rows.is_empty() && !seen.is_empty() {
             let finding = Finding::error("no-rows", format!("no row of `{}` matches `--where`", source.name));
             return Err(finding.with_help(format!("its rows have {}", Vec::from_iter(seen).join(", "))).into());
@@ -188,6 +189,16 @@ impl Sheets {
         let &(sheet, index) = rows.get(&finding.subject.name)?;
         Some(self.problem(&self.tables[sheet], &self.tables[sheet].rows[index], finding.clone()))
     }
+}
+
+/// A `topology.conf` has no ids for its racks and parents, so it cannot stand in for an inventory.
+fn topology_as_inventory(source: &Source) -> Option<Problem> {
+    let mut first_keys = source.text.lines().filter_map(|line| Some(line.split_once('=')?.0.trim()));
+    first_keys.find(|key| key.eq_ignore_ascii_case("BlockName") || key.eq_ignore_ascii_case("SwitchName"))?;
+    let message = format!("`{}` is a Slurm topology, not an inventory", source.name);
+    let help = "to start from it, give it as `--topology-file` to `berth ledger rebuild` or `berth slurm --adopt`, \
+                with an inventory that says which rack each node is in";
+    Some(Finding::error("not-an-inventory", message).with_help(help).into())
 }
 
 /// The sheets that are named, or else the only one that has the columns.
